@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run demo test lint bench
+
+run: .venv/runtime
+	@$(BIN)/switchboard
+
+demo: .venv/runtime
+	@$(BIN)/switchboard demo
+
+test: .venv/dev
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: .venv/dev
+	$(BIN)/python -m bench
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("Switchboard needs Python 3.11 or newer: make PYTHON=python3.12" * (sys.version_info < (3, 11)) or 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@ .venv/runtime

@@ -1,0 +1,3 @@
+from dsh_switchboard.cli import main
+
+main()

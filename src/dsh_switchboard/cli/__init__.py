@@ -1,0 +1,73 @@
+"""The command line. Each command imports its work when it runs, so that --help is instant."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from dsh_switchboard import __version__
+from dsh_switchboard.model.problem import SetupError
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+@app.callback(invoke_without_command=True)
+def _switchboard(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Put a DeepSeek Harness agent into your chats. With no command, it runs.
+
+    Settings and data live in SWITCHBOARD_HOME, by default your platform's user data folder.
+    """
+    if version:
+        typer.echo(f"switchboard {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        run()
+
+
+@app.command()
+def run() -> None:
+    """Start. The first run in a terminal asks for what is missing."""
+    from dsh_switchboard.cli.run import run
+
+    run()
+
+
+@app.command()
+def chat(
+    text: Annotated[list[str] | None, typer.Argument(help="Print one answer to this, and exit.")] = None,
+) -> None:
+    """Talk to the agent in the terminal."""
+    from dsh_switchboard.cli.chat import chat
+
+    raise typer.Exit(0 if chat(" ".join(text or ())) else 1)
+
+
+@app.command()
+def demo() -> None:
+    """See it work on a scripted model: no key, no account."""
+    from dsh_switchboard.cli.demo import demo
+
+    raise typer.Exit(0 if demo() else 1)
+
+
+@app.command()
+def init() -> None:
+    """Set up the model and connect a channel."""
+    from dsh_switchboard.cli.wizard import init
+
+    init()
+
+
+def main() -> None:
+    # Whatever the locale, pipes carry UTF-8, and no character can make printing fail.
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    try:
+        app(prog_name="switchboard")
+    except SetupError as error:
+        sys.exit(f"switchboard: {error}")

@@ -1,0 +1,41 @@
+"""switchboard run"""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import logging
+
+import typer
+
+from dsh_switchboard import __version__
+from dsh_switchboard.app import run_gateway
+from dsh_switchboard.cli.process import has_terminal, read_config, run_until_signal, start_logging
+from dsh_switchboard.config.load import Config
+
+log = logging.getLogger(__name__)
+
+
+def run() -> None:
+    config = read_config()
+    if has_terminal() and not (config.has_model and config.home.config.exists()):
+        from dsh_switchboard.cli.wizard import ask_for_what_is_missing
+
+        config = ask_for_what_is_missing(config, offer_channel=True)
+    start_logging(config, on_screen=logging.INFO)
+    run_until_signal(_serve(config))
+
+
+async def _serve(config: Config) -> None:
+    async with run_gateway(config, lambda text: typer.echo(f"\n{text}\n")):
+        log.info("Switchboard %s is running on %s. Ctrl-C stops it.", __version__, config.home.path)
+        if not config.has_model:
+            log.warning(
+                "There is no model key. Run `switchboard init`, or set DEEPSEEK_API_KEY, and restart."
+            )
+        if not config.settings.channels:
+            log.warning(
+                "No channel is connected. `switchboard init` adds one; `switchboard chat` works without."
+            )
+        gc.freeze()  # what start-up loaded stays, so collections need not walk it
+        await asyncio.Future()

@@ -1,0 +1,233 @@
+"""The first run's questions, and switchboard init. Each answer is checked before it is saved."""
+
+from __future__ import annotations
+
+import asyncio
+import locale
+import os
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import typer
+from pydantic import SecretStr, TypeAdapter, ValidationError
+from yarl import URL
+
+from dsh_switchboard.channels import channel_type, type_names
+from dsh_switchboard.cli.model_check import check_model, list_models
+from dsh_switchboard.cli.process import has_terminal, read_config
+from dsh_switchboard.config.edit import save_secret, save_settings
+from dsh_switchboard.config.load import Config
+from dsh_switchboard.config.lock import is_running
+from dsh_switchboard.config.settings import WebAddress
+from dsh_switchboard.i18n import Texts, language_of
+from dsh_switchboard.model.channel import ChannelType, Identity
+from dsh_switchboard.model.problem import ProblemError, SetupError
+from dsh_switchboard.net.proxy import normalise_proxy
+
+Result = TypeVar("Result")
+
+_ACCESS_COMMENT = """\
+Nobody is admitted until they are paired (/pair), invited (/invite) or allowed (/allow).
+You can also list ids here: owners, operators, allow_users, allow_groups, deny_users, deny_groups."""
+
+
+def init() -> None:
+    if not has_terminal():
+        raise SetupError("`switchboard init` asks questions, so it needs a terminal.")
+    wizard = _Wizard(read_config())
+    if not wizard.config.has_model or typer.confirm(f"The model is {wizard.model}. Change it or its key?"):
+        wizard.set_up_model()
+    connected = wizard.offer_channel()
+    wizard.finish()
+    if connected:
+        asyncio.run(_print_pairing_code(wizard.config, *connected))
+    running = is_running(wizard.config.home)
+    typer.echo("Restart Switchboard to use these settings." if running else "Start it with: switchboard")
+
+
+def ask_for_what_is_missing(config: Config, *, offer_channel: bool) -> Config:
+    typer.secho("Welcome to Switchboard. A few questions, and it is running.", bold=True)
+    wizard = _Wizard(config)
+    if not config.has_model:
+        wizard.set_up_model()
+    if offer_channel and not config.settings.channels:
+        wizard.offer_channel()
+    wizard.finish()
+    return wizard.config
+
+
+class _Wizard:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        config.home.create()
+
+    @property
+    def model(self) -> str:
+        return self.config.settings.harness.model
+
+    def set_up_model(self) -> None:
+        typer.echo("\nPaste a DeepSeek API key (from platform.deepseek.com), or press Enter to use another")
+        typer.echo("OpenAI- or Anthropic-compatible endpoint, such as a local one. Ctrl-C leaves.")
+        while not (self._try_deepseek(key) if (key := _secret("DeepSeek API key")) else self._try_endpoint()):
+            pass
+
+    def offer_channel(self) -> tuple[str, Identity] | None:
+        for name in type_names():
+            kind = channel_type(name)
+            is_first = not any(channel.type == name for channel in self.config.settings.channels.values())
+            if typer.confirm(f"\nConnect {kind.title}?", default=is_first):
+                return self._set_up_channel(name, kind)
+        return None
+
+    def finish(self) -> None:
+        self._save((), {})
+        typer.echo(f"\nSettings are in {self.config.home.config}, and secrets in .env beside it.")
+
+    def _try_deepseek(self, key: str) -> bool:
+        model = self.model if self.config.route(self.model)[0] is None else "deepseek-flash"
+        url = self.config.deepseek.url
+        if not self._passes(lambda: check_model("anthropic", url, key, model, self.config.proxy)):
+            return False
+        self._save_secret("DEEPSEEK_API_KEY", key)
+        if os.environ.get("DEEPSEEK_BASE_URL"):  # or a later run without it would send this key elsewhere
+            self._save_secret("DEEPSEEK_BASE_URL", url)
+        self._save(("harness",), {"model": model})
+        return True
+
+    def _try_endpoint(self) -> bool:
+        url = _ask("Endpoint address, such as http://127.0.0.1:11434/v1", _endpoint)
+        api = _ask("Its API, openai or anthropic", _api, "anthropic" if "anthropic" in url else "openai")
+        url = f"{url}/v1" if api == "openai" and URL(url).path == "/" else url
+        key = _secret("Its key (Enter for none)")
+        offered = asyncio.run(list_models(api, url, key, self.config.proxy))
+        if offered:
+            typer.echo(f"It offers: {', '.join(offered[:20])}{', …' * (len(offered) > 20)}")
+        model = _ask("Model", str, offered[0] if offered else None)
+        if not self._passes(lambda: check_model(api, url, key, model, self.config.proxy)):
+            return False
+        provider = {
+            "api": api,
+            "url": url,
+            "models": [model],
+            "key": key and self._save_secret("MODEL_API_KEY", key),
+        }
+        self._save(
+            ("providers", "custom"), provider, "Set context_window too if the model's is not 128000 tokens."
+        )
+        self._save(("harness",), {"model": model})
+        return True
+
+    def _set_up_channel(self, type_name: str, kind: ChannelType[Any]) -> tuple[str, Identity] | None:
+        name = self._name_channel(type_name)
+        known = self.config.settings.channels.get(name) or kind.settings(type=type_name)
+        typer.echo(f"{kind.setup_steps}\nPress Enter to skip this for now.")
+        while True:
+            typed: dict[str, str] = {}
+            for field in kind.settings.credentials:
+                typed[field] = _secret(kind.settings.model_fields[field].title or field)
+                if not typed[field]:
+                    return None
+            settings = kind.settings.model_validate(dict(known) | typed)
+            if found := self._passes(lambda: kind.check(settings, self.config.proxy_for(settings))):  # noqa: B023
+                break
+        typer.echo(f"The bot is {found[0].name}.")
+        for field, value in typed.items():
+            if isinstance(getattr(settings, field), SecretStr):
+                typed[field] = self._save_secret(re.sub(r"\W", "_", f"{name}_{field}").upper(), value)
+        self._save(("channels", name), {"type": type_name, **typed}, _ACCESS_COMMENT)
+        return name, found[0]
+
+    def _name_channel(self, type_name: str) -> str:
+        channels = self.config.settings.channels
+        same = [name for name, channel in channels.items() if channel.type == type_name]
+        for name in same:
+            if name in self.config.missing or typer.confirm(
+                f"Replace the credentials of the channel {name}?"
+            ):
+                return name
+        numbered = (f"{type_name}{number}" for number in range(2, len(channels) + 3))
+        return next(name for name in (type_name, *numbered) if name not in channels)
+
+    def _passes(self, check: Callable[[], Awaitable[Result]]) -> tuple[Result] | None:
+        """Runs a check, and offers a proxy if its host cannot be reached."""
+
+        async def run() -> Result:
+            return await check()
+
+        while True:
+            try:
+                result = asyncio.run(run())
+            except ProblemError as error:
+                typer.secho(f"✗ {Texts('en').cause(error.problem)} {error.problem.detail}", fg="red")
+                if not error.problem.code.endswith("NETWORK"):
+                    return None
+                if not (
+                    proxy := _ask(
+                        "A proxy to try, such as socks5://127.0.0.1:7890 (Enter for none)", _proxy, ""
+                    )
+                ):
+                    return None
+                self._save(
+                    (), {"proxy": self._save_secret("SWITCHBOARD_PROXY", proxy) if "@" in proxy else proxy}
+                )
+            else:
+                typer.secho("✓ It works.", fg="green")
+                return (result,)
+
+    def _save(self, table: tuple[str, ...], values: dict[str, Any], comment: str = "") -> None:
+        home = self.config.home
+        if not home.config.exists():
+            save_settings(home, (), {"language": language_of(locale.getlocale()[0] or "") or "en"})
+        save_settings(home, table, values, comment)
+        self.config = read_config(home)
+
+    def _save_secret(self, name: str, value: str) -> str:
+        if os.environ.get(name, value).rstrip("/") != value:
+            typer.secho(f"{name} is also set in your environment, which wins. Unset it there.", fg="yellow")
+        return save_secret(self.config.home, name, value)
+
+
+async def _print_pairing_code(config: Config, channel: str, bot: Identity) -> None:
+    from dsh_switchboard.core import pairing
+    from dsh_switchboard.core.directory import Directory
+    from dsh_switchboard.model.chat import Role
+    from dsh_switchboard.store.database import open_database
+
+    async with open_database(config.home.database) as database:
+        directory = Directory(config.settings, config.settings.channels, database)
+        await directory.load()
+        if not directory.owners(channel):
+            typer.echo(
+                f"\n{pairing.instructions(bot, await pairing.issue_code(database, channel, Role.OWNER))}\n"
+            )
+
+
+def _secret(question: str) -> str:
+    return str(typer.prompt(question, default="", hide_input=True, show_default=False)).strip().strip("\"'")
+
+
+def _ask(question: str, read: Callable[[str], str], default: str | None = None) -> str:
+    while True:
+        try:
+            return read(typer.prompt(question, default=default, show_default=bool(default)).strip())
+        except ValueError as error:
+            typer.secho(f"✗ Please {error}.", fg="red")
+
+
+def _endpoint(typed: str) -> str:
+    try:
+        url: str = TypeAdapter(WebAddress).validate_python(typed)
+    except ValidationError:
+        raise ValueError("write a full address, starting with https:// or http://") from None
+    return url.removesuffix("/chat/completions").removesuffix("/messages")
+
+
+def _api(typed: str) -> str:
+    if typed.lower() not in ("openai", "anthropic"):
+        raise ValueError("answer openai or anthropic")
+    return typed.lower()
+
+
+def _proxy(typed: str) -> str:
+    return typed and normalise_proxy(typed)

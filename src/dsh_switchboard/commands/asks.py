@@ -1,0 +1,32 @@
+"""Commands that answer what the agent asked."""
+
+from __future__ import annotations
+
+from dsh_switchboard.core.seams import Command, Invocation
+from dsh_switchboard.model.chat import Role
+
+
+async def approve(call: Invocation) -> None:
+    call.do.decide(call.argument, approved=True)
+
+
+async def reject(call: Invocation) -> None:
+    call.do.decide(call.argument, approved=False)
+
+
+async def answer(call: Invocation) -> None:
+    code, _, text = call.argument.partition(" ")
+    call.do.answer(code, text.strip())
+
+
+async def pick(call: Invocation) -> None:
+    code, _, number = call.argument.partition(" ")
+    call.do.pick(code, int(number[:3]) if number.isdecimal() else None)
+
+
+COMMANDS = (
+    Command("approve", Role.OPERATOR, approve, "asks"),
+    Command("reject", Role.OPERATOR, reject, "asks"),
+    Command("answer", Role.MEMBER, answer),
+    Command("pick", Role.MEMBER, pick),
+)

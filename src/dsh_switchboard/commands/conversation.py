@@ -1,0 +1,98 @@
+"""Commands about this conversation and its turn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dsh_switchboard.core.modes import MODES
+from dsh_switchboard.core.operations import Status
+from dsh_switchboard.core.seams import Command, Invocation, Refusal
+from dsh_switchboard.i18n import LANGUAGES, Texts, language_of
+from dsh_switchboard.model.chat import Role
+from dsh_switchboard.model.outbound import Button, Outgoing
+
+
+async def new(call: Invocation) -> str:
+    stopped = await call.do.reset()
+    return call.say("conversation.new_after_stop" if stopped else "conversation.new", count=stopped)
+
+
+async def stop(call: Invocation) -> None:
+    await call.do.stop(call.argument if call.message.press else "")
+
+
+async def retry(call: Invocation) -> Outgoing | None:
+    await call.do.retry("again", call.argument)
+    return None if call.message.press else Outgoing(call.say("turn.retrying"), "aside")
+
+
+async def resume(call: Invocation) -> Outgoing | None:
+    await call.do.retry("continue", call.argument)
+    return None if call.message.press else Outgoing(call.say("turn.continuing"), "aside")
+
+
+async def plan(call: Invocation) -> str:
+    if call.argument.lower() not in ("", "on", "off"):
+        raise Refusal("refused.usage", usage="/plan, /plan off")
+    on = call.argument.lower() != "off"
+    await call.do.set_planning(on)
+    return call.say("conversation.plan_on" if on else "conversation.plan_off")
+
+
+async def status(call: Invocation) -> str:
+    return "\n".join(_status_lines(await call.do.status(), call.do.role, call.say))
+
+
+def _status_lines(status: Status, role: Role, say: Texts) -> Iterator[str]:
+    if status.running_for is None:
+        yield say("status.idle")
+    else:
+        yield say("status.running", time=say.duration(status.running_for))
+    if status.waiting:
+        yield say("status.waiting", count=status.waiting)
+    yield say(
+        "status.settings", mode=status.chat.mode.name, model=status.model, role=say(f"role.{role.word}")
+    )
+    if status.folder:
+        yield say("status.folder", folder=status.folder)
+    yield f"⚠️ {say.cause(status.harness_problem)}" if status.harness_problem else say("status.harness_ready")
+    for link in status.links:
+        line = say("status.channel", name=link.name, state=say(f"state.{link.state}"))
+        yield f"{line}\n{say.problem(link.problem)}\n" if link.problem else line
+
+
+async def mode(call: Invocation) -> Outgoing | str:
+    if not call.argument:
+        choices = tuple(Button(name, f"/mode {name}") for name in MODES)
+        lines = [
+            call.say("mode.current", mode=call.do.chat.mode.name),
+            *(call.say(f"mode.{m}") for m in MODES),
+        ]
+        return Outgoing("\n".join(lines), buttons=(choices,))
+    chosen = MODES.get(call.argument.lower())
+    if chosen is None:
+        raise Refusal("refused.usage", usage=", ".join(f"/mode {name}" for name in MODES))
+    crossed = await call.do.set_mode(chosen)
+    lines = [call.say("mode.current", mode=chosen.name), call.say(f"mode.{chosen.name}")]
+    return "\n".join([*lines, call.say("mode.new_session")] if crossed else lines)
+
+
+async def lang(call: Invocation) -> Outgoing | str:
+    language = language_of(call.argument)
+    if language is None:
+        choices = tuple(Button(Texts(code)("language.name"), f"/lang {code}") for code in LANGUAGES)
+        return Outgoing(call.say("language.choose"), buttons=(choices,))
+    await call.do.set_language(language)
+    return Texts(language)("language.chosen")
+
+
+COMMANDS = (
+    Command("new", Role.MEMBER, new, "conversation", aliases=("reset",)),
+    Command("stop", Role.MEMBER, stop, "conversation"),
+    Command("retry", Role.MEMBER, retry, "conversation", spends_buttons=True),
+    Command("continue", Role.MEMBER, resume, "conversation", spends_buttons=True),
+    Command("plan", Role.OPERATOR, plan, "conversation"),
+    Command("status", Role.MEMBER, status, "conversation"),
+    Command("lang", Role.MEMBER, lang, "conversation"),
+    Command("mode", Role.OWNER, mode, "conversation"),
+)

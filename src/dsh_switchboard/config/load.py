@@ -1,0 +1,189 @@
+"""Read config.toml and .env into one checked Config."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import tzlocal
+from pydantic import BaseModel, SecretStr, TypeAdapter, ValidationError
+from yarl import URL
+
+from dsh_switchboard.config.home import Home
+from dsh_switchboard.config.mistakes import KeyPath, Mistake, explain_invalid, explain_syntax
+from dsh_switchboard.config.settings import ChannelSettings, Settings, WebAddress
+from dsh_switchboard.config.variables import Unset, Variables, read_text
+from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.problem import SetupError
+from dsh_switchboard.net.proxy import Proxy
+from dsh_switchboard.text.secrets import Secrets
+
+TERMINAL = "terminal"
+"""The channel behind `switchboard chat`."""
+DEEPSEEK_URL = "https://api.deepseek.com/anthropic"
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH", re.IGNORECASE)
+
+Model = TypeVar("Model", bound=BaseModel)
+SettingsModelOf = Callable[[str], type[ChannelSettings]]
+"""Finds the model for a channel's `type`; its LookupError says which types there are."""
+
+
+@dataclass(frozen=True, slots=True)
+class DeepSeek:
+    key: str
+    url: str
+    search_url: str
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    home: Home
+    settings: Settings
+    deepseek: DeepSeek
+    proxy: Proxy
+    timezone: str
+    secrets: Secrets
+    missing: Mapping[str, str]
+    """By channel: the credential that it lacks."""
+
+    def proxy_for(self, channel: ChannelSettings) -> Proxy:
+        return self.proxy if channel.proxy is None else Proxy(channel.proxy)
+
+    def route(self, model: str) -> tuple[str | None, str]:
+        """The provider of a model (None for DeepSeek), and the model's name there."""
+        for name, provider in self.settings.providers.items():
+            if model in provider.models:
+                return name, model
+        prefix, _, rest = model.partition("/")
+        return (prefix, rest) if rest and prefix in self.settings.providers else (None, model)
+
+    @property
+    def has_model(self) -> bool:
+        return bool(self.route(self.settings.harness.model)[0] or self.deepseek.key)
+
+
+def load_config(home: Home, settings_model_of: SettingsModelOf) -> Config:
+    source = read_text(home.config)
+    variables = Variables(home)
+    unset: dict[KeyPath, str] = {}
+    try:
+        document = _expand(tomllib.loads(source), (), variables, unset)
+        settings = _validate_settings(document, settings_model_of)
+        _check_references(settings, unset)
+    except tomllib.TOMLDecodeError as error:
+        raise SetupError(f"{home.config}: {explain_syntax(error, source)}") from None
+    except Mistake as mistake:
+        raise SetupError(f"{home.config}: {mistake}") from None
+    deepseek, proxy = _deepseek(variables), _proxy(settings)
+    return Config(
+        home=home,
+        settings=settings,
+        deepseek=deepseek,
+        proxy=proxy,
+        timezone=settings.timezone or _local_time_zone(),
+        secrets=Secrets([deepseek.key, *_secrets_in(settings, proxy)]),
+        missing=dict(_missing_credentials(settings, unset)),
+    )
+
+
+def _expand(value: Any, path: KeyPath, variables: Variables, unset: dict[KeyPath, str]) -> Any:
+    """A key whose variable is not set is left out, and noted in `unset`."""
+    if isinstance(value, str):
+        return variables.expand(value)
+    if isinstance(value, list):
+        return [_expand(item, path, variables, unset) for item in value]
+    if not isinstance(value, dict):
+        return value
+    table = {}
+    for key, item in value.items():
+        try:
+            table[key] = _expand(item, (*path, key), variables, unset)
+        except Unset as reference:
+            unset[*path, key] = str(reference)
+    return table
+
+
+def _validate(model: type[Model], data: Any, path: KeyPath = ()) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise explain_invalid(error, model, path) from None
+
+
+def _validate_settings(document: dict[str, Any], settings_model_of: SettingsModelOf) -> Settings:
+    channels = document.get("channels", {})
+    if not isinstance(channels, dict):
+        raise Mistake(("channels",), "give each channel a table of its own, such as [channels.tg]")
+    for name, table in channels.items():
+        path = ("channels", name)
+        if not isinstance(table, dict):
+            raise Mistake(path, "give each channel a table of its own, such as [channels.tg]")
+        if name == TERMINAL:
+            raise Mistake(path, "this name is taken by `switchboard chat`; choose another")
+        try:
+            model = settings_model_of(str(table.get("type", "")))
+        except LookupError as error:
+            raise Mistake((*path, "type"), str(error)) from None
+        channels[name] = _validate(model, table, path)
+    return _validate(Settings, document)
+
+
+def _check_references(settings: Settings, unset: Mapping[KeyPath, str]) -> None:
+    for path, reference in unset.items():
+        credential = path[0] == "channels" and path[-1] in settings.channels[path[1]].credentials
+        if not credential and path != ("console", "token"):
+            raise Mistake(
+                path, f"{reference} is not set; add it to the environment or to .env beside this file"
+            )
+    chats: dict[KeyPath, str] = {("chats", key): key for key in settings.chats}
+    if settings.owner_chat:
+        chats[("owner_chat",)] = settings.owner_chat
+    for path, key in chats.items():
+        if (channel := Address.parse(key).channel) not in (*settings.channels, TERMINAL):
+            raise Mistake(path, f"there is no [channels.{channel}]; start the key with a channel's name")
+
+
+def _missing_credentials(settings: Settings, unset: Mapping[KeyPath, str]) -> Iterator[tuple[str, str]]:
+    for name, channel in settings.channels.items():
+        for field in channel.credentials:
+            if not getattr(channel, field):
+                yield name, unset.get(("channels", name, field), f"channels.{name}.{field}")
+
+
+def _deepseek(variables: Variables) -> DeepSeek:
+    try:
+        url = TypeAdapter(WebAddress).validate_python(variables.get("DEEPSEEK_BASE_URL") or DEEPSEEK_URL)
+    except ValidationError:
+        raise SetupError("DEEPSEEK_BASE_URL must be a full address, starting with https://.") from None
+    # Left alone, search would take a relay's key to DeepSeek's own host.
+    search_url = variables.get("DEEPSEEK_SEARCH_BASE_URL") or url.removesuffix("/v1") + "/v1"
+    return DeepSeek(variables.get("DEEPSEEK_API_KEY"), url, search_url)
+
+
+def _proxy(settings: Settings) -> Proxy:
+    if settings.proxy is not None:
+        return Proxy(settings.proxy)
+    try:
+        return Proxy.of_system()
+    except ValueError as error:
+        raise SetupError(
+            f"The system's proxy cannot be used: {error}, or set proxy in config.toml."
+        ) from None
+
+
+def _local_time_zone() -> str:
+    try:
+        return _validate(Settings, {"timezone": tzlocal.get_localzone_name()}).timezone or "UTC"
+    except (LookupError, ValueError, Mistake):
+        return "UTC"
+
+
+def _secrets_in(settings: Settings, proxy: Proxy) -> Iterator[str]:
+    for section in (settings.console, *settings.providers.values(), *settings.channels.values()):
+        yield from (value.get_secret_value() for _, value in section if isinstance(value, SecretStr))
+    for address in (proxy.url, *(channel.proxy for channel in settings.channels.values())):
+        yield URL(address or "").password or ""
+    yield from (value for name, value in settings.harness.env.items() if _SECRET_NAME.search(name))

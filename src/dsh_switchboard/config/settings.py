@@ -1,0 +1,143 @@
+"""The shape of config.toml."""
+
+from __future__ import annotations
+
+import zoneinfo
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+)
+from yarl import URL
+
+from dsh_switchboard.model.chat import Address
+from dsh_switchboard.net.proxy import normalise_proxy
+
+Language = Literal["en", "zh", "ru"]
+Busy = Literal["steer", "queue", "interrupt"]
+Trigger = Literal["addressed", "all"]
+Admission = Literal["allowlist", "open", "disabled"]
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _web_address(value: str) -> str:
+    url = URL(value)
+    if url.scheme not in ("http", "https") or not url.host:
+        raise ValueError("write a full address, starting with https:// or http://")
+    return value.rstrip("/")
+
+
+def _proxy(value: Any) -> Any:
+    if value is False or value == "":
+        return ""
+    return normalise_proxy(value.strip()) if isinstance(value, str) else value
+
+
+def _time_zone(name: str) -> str:
+    try:
+        return zoneinfo.ZoneInfo(name).key
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError('write a zone\'s name, such as "Asia/Shanghai"') from None
+
+
+def _folder(path: Path) -> Path:
+    path = path.expanduser()
+    if not path.is_absolute():
+        raise ValueError("write a full path, or one that starts with ~")
+    return path
+
+
+Ids = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Name = Annotated[str, Field(pattern=r"^[\w-]+$")]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+ProxyAddress = Annotated[str, BeforeValidator(_proxy)]
+ChatKey = Annotated[str, AfterValidator(lambda key: Address.parse(key).key)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True, defer_build=True
+    )
+
+
+class ChannelSettings(Section):
+    """What every channel takes. A channel's own model adds its connection."""
+
+    credentials: ClassVar[tuple[str, ...]] = ()
+    """The fields that set-up asks for, and without which the channel is dormant."""
+
+    type: str
+    owners: Ids = ()
+    operators: Ids = ()
+    private: Admission = "allowlist"
+    groups: Admission = "allowlist"
+    allow_users: Ids = ()
+    allow_groups: Ids = ()
+    deny_users: Ids = ()
+    deny_groups: Ids = ()
+    proxy: ProxyAddress | None = None
+    pacing: bool = True
+
+
+class ChatSettings(Section):
+    mode: Literal["agent", "chat"] | None = None
+    trigger: Trigger | None = None
+    busy: Busy | None = None
+    language: Language | None = None
+
+
+class Provider(Section):
+    api: Literal["openai", "anthropic"]
+    url: WebAddress
+    key: SecretStr = SecretStr("")
+    models: Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1)]
+    context_window: PositiveInt = 128_000
+    max_tokens: PositiveInt = 8_192
+
+
+class HarnessSettings(Section):
+    model: Annotated[str, Field(min_length=1)] = "deepseek-flash"
+    web_ui: bool = False
+    env: dict[str, str] = Field(default_factory=dict)
+    renew_above_mib: PositiveInt = 600
+
+
+class ConsoleSettings(Section):
+    port: Annotated[int, Field(ge=0, le=65535)] = 3100
+    token: SecretStr = SecretStr("")
+
+
+class Timeouts(Section):
+    """Seconds."""
+
+    turn: PositiveFloat = 900
+    """Of silence: a turn that keeps working, or waits for a person, does not time out."""
+    approval: PositiveFloat = 600
+    question: PositiveFloat = 600
+
+
+class Settings(Section):
+    language: Language = "en"
+    workspace: Annotated[Path, AfterValidator(_folder), Field(validate_default=True)] = Path("~/Switchboard")
+    timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
+    proxy: ProxyAddress | None = None
+    owner_chat: ChatKey | None = None
+    busy: Busy | None = None
+    max_parallel: PositiveInt = 16
+    timeouts: Timeouts = Field(default_factory=Timeouts)
+    harness: HarnessSettings = Field(default_factory=HarnessSettings)
+    providers: dict[Name, Provider] = Field(default_factory=dict)
+    console: ConsoleSettings = Field(default_factory=ConsoleSettings)
+    channels: dict[Name, ChannelSettings] = Field(default_factory=dict)
+    chats: dict[ChatKey, ChatSettings] = Field(default_factory=dict)

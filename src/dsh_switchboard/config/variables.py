@@ -1,0 +1,63 @@
+"""Values that config.toml refers to: `${VARIABLE}` and `dsh:NAME`."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import dotenv
+
+from dsh_switchboard.config.home import Home
+from dsh_switchboard.model.problem import SetupError
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_STORED = re.compile(r"dsh:(\w+)")
+
+
+class Unset(Exception):
+    """The message names what was referred to."""
+
+
+def read_text(path: Path) -> str:
+    """A missing file is an empty one."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise SetupError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    except OSError as error:
+        raise SetupError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+class Variables:
+    """The environment, on top of the home's .env."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        saved = dotenv.dotenv_values(stream=io.StringIO(read_text(home.dotenv)), interpolate=False)
+        sources: tuple[Mapping[str, str | None], ...] = (saved, os.environ)
+        self._values = {name: value.strip() for source in sources for name, value in source.items() if value}
+
+    def get(self, name: str) -> str:
+        return self._values.get(name, "")
+
+    def expand(self, text: str) -> str:
+        if stored := _STORED.fullmatch(text):
+            return self._require(self._harness_credentials(), stored[1], text)
+        return _VARIABLE.sub(lambda found: self._require(self._values, found[1], found[0]), text)
+
+    @staticmethod
+    def _require(values: Mapping[str, str], name: str, reference: str) -> str:
+        if not values.get(name):
+            raise Unset(reference)
+        return str(values[name])
+
+    def _harness_credentials(self) -> Mapping[str, str]:
+        import yaml
+
+        store = yaml.safe_load(read_text(self._home.harness / ".credentials.yaml")) or {}
+        return store.get("refs") or {}

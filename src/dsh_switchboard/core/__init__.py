@@ -1,0 +1,1 @@
+"""The way of a message, written once for every platform."""

@@ -1,0 +1,190 @@
+"""Approvals and questions: shown in the turn's chat, and answered there once, by someone entitled."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from dsh_switchboard.config.load import Config
+from dsh_switchboard.core import ask_texts
+from dsh_switchboard.core.delivery import Delivery
+from dsh_switchboard.core.directory import Directory
+from dsh_switchboard.core.seams import Refusal, Scene
+from dsh_switchboard.harness.client import Harness
+from dsh_switchboard.harness.rpc import HarnessAway
+from dsh_switchboard.i18n import Texts
+from dsh_switchboard.model.ask import Answer, Approval, Ask, Question
+from dsh_switchboard.model.chat import Address, Person
+from dsh_switchboard.model.inbound import Message
+from dsh_switchboard.model.outbound import Keyboard, Outgoing
+from dsh_switchboard.model.records import Bubble
+from dsh_switchboard.text.inert import one_line
+
+log = logging.getLogger(__name__)
+
+CODE_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # nothing that reads as something else
+_LONGEST_IN_BUBBLE = 2_500  # a longer body is sent ahead, so that closing the bubble cannot cut it
+
+
+@dataclass(slots=True, eq=False)
+class _Open:
+    code: str
+    scene: Scene
+    say: Texts
+    question: Question | None
+    """None for an approval."""
+    body: str
+    bubble: Bubble
+    picked: set[int] = field(default_factory=set)
+    reply: asyncio.Future[tuple[bool | Answer, str]] = field(default_factory=asyncio.Future)
+    """What was decided, and the line that says so."""
+
+    def prompt(self) -> Outgoing:
+        buttons: Keyboard
+        if self.question:
+            hint = ask_texts.question_hint(self.say, self.question)
+            buttons = ask_texts.question_buttons(self.say, self.question, self.code, self.picked)
+        else:
+            hint = self.say("approval.hint", code=self.code)
+            buttons = ask_texts.approval_buttons(self.say, self.code)
+        return Outgoing(f"{self.body}\n\n{hint}", "ask", buttons, self.scene.reply_to)
+
+
+class Asks:
+    def __init__(self, config: Config, harness: Harness, directory: Directory, delivery: Delivery) -> None:
+        self._config, self._harness, self._directory, self._delivery = config, harness, directory, delivery
+        self._open: dict[str, _Open] = {}
+
+    async def attend(self, ask: Ask, scene: Scene, arguments: str) -> None:
+        """Put an ask to the chat and give the Harness the reply. Cancel this to withdraw it."""
+        say = self._directory.texts(scene.address, scene.principal)
+        if isinstance(ask.about, Approval):
+            body = ask_texts.approval_body(say, ask.about, self._config.secrets.mask(arguments))
+            await self._put(scene, say, None, body, lambda reply: self._harness.decide(ask, reply is True))
+        else:
+            await self._interview(ask, ask.about, scene, say)
+
+    async def _interview(self, ask: Ask, questions: Sequence[Question], scene: Scene, say: Texts) -> None:
+        answers: list[Answer] = []
+
+        async def pass_on(reply: bool | Answer | None) -> None:
+            if not isinstance(reply, Answer):
+                so_far = "; ".join(f"{a.question_id}: {a.text or ', '.join(a.selected)}" for a in answers)
+                await self._harness.leave_unanswered(
+                    ask, f"Nobody answered in time. Answered: {so_far or 'none'}"
+                )
+            elif len(answers) + 1 == len(questions):
+                await self._harness.answer(ask, [*answers, reply])
+
+        for number, question in enumerate(questions, 1):
+            body = ask_texts.question_body(say, question, number, len(questions))
+            reply = await self._put(scene, say, question, body, pass_on)
+            if not isinstance(reply, Answer):
+                return
+            answers.append(reply)
+
+    async def _put(
+        self,
+        scene: Scene,
+        say: Texts,
+        question: Question | None,
+        body: str,
+        pass_on: Callable[[bool | Answer | None], Awaitable[None]],
+    ) -> bool | Answer | None:
+        """None if time ran out."""
+        ahead = [Outgoing(body, "lead-in", reply_to=scene.reply_to)] if len(body) > _LONGEST_IN_BUBBLE else []
+        body = say("ask.see_above") if ahead else body
+        verdict: str = say("ask.closed")
+        bubble = Bubble(scene.address, self._config.secrets.mask(f"{body}\n\n{verdict}"))
+        opened = _Open(self._new_code(), scene, say, question, body, bubble)
+        kind = "question" if question else "approval"
+        self._open[opened.code] = opened
+        try:
+            await self._delivery.post(scene.address, *ahead, opened.prompt(), opens=bubble)
+            await asyncio.wait([opened.reply], timeout=getattr(self._config.settings.timeouts, kind))
+            del self._open[opened.code]
+            reply, verdict = (
+                opened.reply.result() if opened.reply.done() else (None, say(f"{kind}.timed_out"))
+            )
+            if reply is None:
+                await self._delivery.post(scene.address, Outgoing(verdict, "aside"))
+            await self._persist(lambda: pass_on(reply))
+            return reply
+        finally:
+            self._open.pop(opened.code, None)
+            await self._delivery.post(scene.address, Outgoing(f"{body}\n\n{verdict}", "aside"), closes=bubble)
+
+    async def _persist(self, tell_harness: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            await self._harness.ready.wait()
+            try:
+                return await tell_harness()
+            except HarnessAway:
+                await asyncio.sleep(0.1)
+
+    def as_command(self, message: Message) -> str | None:
+        """The command that plain text stands for, if it answers the one thing that its sender was asked."""
+        here = self._open_in(message.address)
+        if message.patient or len(here) != 1 or not here[0].bubble.is_shown:
+            return None
+        opened = here[0]
+        if opened.scene.principal.id != message.sender.id or not message.text:
+            return None
+        if opened.question:
+            return f"/answer {opened.code} {message.text}"
+        approved = ask_texts.yes_or_no(message.text)
+        return None if approved is None else f"/{'approve' if approved else 'reject'} {opened.code}"
+
+    def decide(self, address: Address, person: Person, code: str, approved: bool) -> None:
+        opened = self._find(address, person, code, is_question=False)
+        log.info(
+            "%s %s approval %s in %s.", person.id, "gave" if approved else "refused", opened.code, address.key
+        )
+        verdict = opened.say("approval.approved" if approved else "approval.rejected", name=person.label)
+        opened.reply.set_result((approved, verdict))
+
+    def answer(self, address: Address, person: Person, code: str, text: str) -> None:
+        opened = self._find(address, person, code, is_question=True)
+        assert opened.question
+        answer = ask_texts.read_answer(opened.question, text) if text else None
+        if answer is None:
+            raise Refusal("question.choose_one")
+        options = (option for option in opened.question.options if option.label in answer.selected)
+        chosen = ", ".join(ask_texts.label_of(opened.say, opened.question, option) for option in options)
+        opened.reply.set_result(
+            (answer, opened.say("question.answered", answer=one_line(chosen or text, 200)))
+        )
+
+    def pick(self, address: Address, person: Person, code: str, number: int | None) -> None:
+        """Tick or untick one of several options; with no number, send what is ticked."""
+        opened = self._find(address, person, code, is_question=True)
+        assert opened.question
+        if number is None:
+            self.answer(address, person, code, " ".join(map(str, sorted(opened.picked))))
+        elif 1 <= number <= len(opened.question.options):
+            opened.picked ^= {number}
+            self._delivery.preview(opened.bubble, opened.prompt())
+
+    def _find(self, address: Address, person: Person, code: str, *, is_question: bool) -> _Open:
+        fitting = [
+            opened
+            for opened in self._open_in(address)
+            if bool(opened.question) == is_question and code.upper() in (opened.code, "")
+        ]
+        if len(fitting) != 1:
+            raise Refusal("ask.which" if fitting else "ask.gone")
+        if not self._directory.may_control(address, person, fitting[0].scene.principal):
+            raise Refusal("refused.not_yours")
+        return fitting[0]
+
+    def _open_in(self, address: Address) -> list[_Open]:
+        undecided = (opened for opened in self._open.values() if not opened.reply.done())
+        return [opened for opened in undecided if self._directory.current(opened.scene.address) == address]
+
+    def _new_code(self) -> str:
+        while (code := "".join(secrets.choice(CODE_ALPHABET) for _ in range(4))) in self._open:
+            pass
+        return code

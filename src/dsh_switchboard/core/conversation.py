@@ -1,0 +1,251 @@
+"""One chat, topic or thread: its messages go to the agent one at a time, in order."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+
+from dsh_switchboard.core.backlog import Backlog
+from dsh_switchboard.core.modes import Mode
+from dsh_switchboard.core.services import Services
+from dsh_switchboard.core.session import Session
+from dsh_switchboard.core.tasks import wait_for
+from dsh_switchboard.harness.client import new_session_id
+from dsh_switchboard.harness.rpc import HarnessAway
+from dsh_switchboard.model.chat import Address, Person
+from dsh_switchboard.model.outbound import Outgoing
+from dsh_switchboard.model.problem import Problem, ProblemError
+from dsh_switchboard.model.records import Entry, SessionRecord
+from dsh_switchboard.model.turn import Origin
+from dsh_switchboard.store import sessions
+from dsh_switchboard.store.database import Work
+
+log = logging.getLogger(__name__)
+
+STALE_AFTER = 3600.0
+_IDLE = 300.0  # then it is unloaded; nothing is lost with it
+_AWAY_NOTICE_AFTER = 10.0
+_QUEUE_NOTICE_AFTER = 3.0
+_TRIES = 3  # a Harness that is shutting down refuses calls for a moment
+
+
+class Conversation:
+    """One task compares the backlog with what the sessions show, and does whatever is missing."""
+
+    def __init__(self, services: Services, address: Address) -> None:
+        self.backlog = Backlog(services, address)
+        self._services = services
+        self._sessions: dict[str, Session] = {}
+        self._current: Session | None = None
+        self._is_loaded = False
+        self._choosing = asyncio.Lock()
+        self._steers: set[Entry] = set()
+        self._wake, self._slot_granted = asyncio.Event(), asyncio.Event()
+        self._away_since: float | None = None
+        self._told_of_outage = self._has_had_turn = False
+
+    @property
+    def address(self) -> Address:
+        return self.backlog.address
+
+    def active(self) -> list[Entry]:
+        """What Stop would stop: the running turn with its steers, or else the first message in line."""
+        for session in self._sessions.values():
+            if held := session.held():
+                head = session.running.entry if session.running and session.running.entry in held else held[0]
+                return [head, *(entry for entry in held if entry is not head and entry.origin is Origin.CHAT)]
+        return list(self.backlog)[:1]
+
+    @property
+    def sessions(self) -> list[Session]:
+        return list(self._sessions.values())
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    async def submit(self, entry: Entry) -> None:
+        """Take a stored message. If a turn is running, the chat's `busy` setting says what happens."""
+        busy = next((session for session in self._sessions.values() if session.held()), None)
+        active = self.active()
+        self.backlog.add(entry)
+        self.wake()
+        if busy is None or entry.message.patient:
+            return
+        directory, replies = self._services.directory, self.backlog.replies(entry)
+        chat = directory.chat(self.address)
+        is_entitled = directory.may_control(self.address, entry.message.sender, active[0].message.sender)
+        if is_entitled and chat.busy == "steer" and busy is self._current:
+            self._steers.add(entry)
+        elif is_entitled and chat.busy == "interrupt":
+            await self.stop(active, self.backlog.replies(active[0]).text(replies.say("turn.superseded")))
+        elif chat.mode.shows_progress and busy.running and busy.running.age > _QUEUE_NOTICE_AFTER:
+            await self._services.delivery.post(
+                self.address, replies.text(replies.say("turn.queued"), "aside")
+            )
+
+    async def stop(self, entries: Sequence[Entry], *messages: Outgoing, along: Work | None = None) -> None:
+        """Finish entries unanswered. A turn left with none is cancelled, and may take no further step."""
+        self.wake()
+        self._slot_granted.set()
+        await self.backlog.finish(entries, *messages, along=along)
+        for session in self.sessions:
+            await session.abandon("stopped")
+
+    async def reset(self) -> int:
+        """The next message opens a new session. Returns how many messages were stopped."""
+        async with self._choosing:
+            await self._load()
+            # Until the log has been read, any of them may be the one that was running.
+            is_known = self._current is None or self._current.is_attached
+            stopped = self.active() if is_known else list(self.backlog)
+            self._current = None
+            await self.stop(stopped, along=lambda db: sessions.retire(db, self.address))
+            return len(stopped)
+
+    async def current(self) -> Session | None:
+        async with self._choosing:
+            await self._load()
+            return self._current
+
+    async def current_for(self, mode: Mode, person: Person) -> Session:
+        """A session never changes sides between `agent` and the restricted modes: a new one is opened."""
+        async with self._choosing:
+            await self._load()
+            if self._current is None or self._current.record.restricted != mode.restricted:
+                config = self._services.config
+                folder = config.home.harness / "empty" if mode.restricted else config.settings.workspace
+                record = SessionRecord(new_session_id(), self.address, mode.restricted, str(folder), person)
+                await self._services.database.run(sessions.make_current, record)
+                self._current = self.session(record)
+            return self._current
+
+    def session(self, record: SessionRecord) -> Session:
+        if record.id not in self._sessions:
+            self._sessions[record.id] = Session(self._services, record, self.backlog, self.wake)
+        return self._sessions[record.id]
+
+    async def take_slot(self, entry: Entry) -> None:
+        """Returns early if the entry is stopped meanwhile."""
+        while entry in self.backlog and not self._try_slot():
+            self._slot_granted.clear()
+            await self._slot_granted.wait()
+
+    async def run(self) -> None:
+        """Returns after a spell with nothing to do."""
+        failures = 0
+        while True:
+            self._wake.clear()
+            try:
+                patience = await self._advance()
+                failures, self._away_since, self._told_of_outage = 0, None, False
+            except HarnessAway:
+                patience = await self._endure_outage()
+            except Exception as error:
+                failures += 1
+                patience = await self._endure_failure(error, give_up=failures % _TRIES == 0)
+            await wait_for(self._wake, _IDLE if patience is None else patience)
+            if patience is None and not self._wake.is_set() and not self.backlog:
+                return
+
+    async def _advance(self) -> float | None:
+        """Do the next thing. Returns how long to wait for news before looking again; None when idle."""
+        await self._catch_up()
+        busy = next((s for s in self.sessions if s.held() or (s is self._current and s.has_open_turn)), None)
+        if busy:
+            return await self._mind(busy)
+        self._steers.clear()
+        if self._has_had_turn or not self.backlog:
+            self._has_had_turn = False
+            self._services.slots.release(self)  # to the back of the line
+        return await self._start(next(iter(self.backlog))) if self.backlog else None
+
+    async def _catch_up(self) -> None:
+        if self.backlog:
+            await self.current()
+        named = {entry.session_id for entry in self.backlog if entry.session_id}
+        for session_id in named - set(self._sessions):
+            if record := await self._services.database.run(sessions.get, session_id):
+                self.session(record)
+        for session in self.sessions:
+            is_needed = session.record.id in named or (session is self._current and bool(self.backlog))
+            if is_needed or session.is_attached or session.is_behind or session.running:
+                await session.sync()
+
+    async def _mind(self, session: Session) -> float:
+        held = session.held()
+        for entry in [entry for entry in self.backlog if entry in self._steers and entry not in held]:
+            self._steers.discard(entry)
+            await session.prompt(entry, steer=True)
+            replies = self.backlog.replies(entry)
+            await self._services.delivery.post(
+                self.address, replies.text(replies.say("turn.steered"), "aside")
+            )
+        timeout = self._services.config.settings.timeouts.turn
+        if session.running and session.running.is_waiting:
+            self._services.slots.release(self)  # a person may take minutes
+        elif held and session.silent_for >= timeout and not self._services.slots.is_waiting(self):
+            active = self.active()
+            await self.stop(
+                active, self.backlog.replies(active[0]).problem(Problem("TURN_TIMEOUT"), tools_ran=True)
+            )
+        elif session.silent_for < timeout:
+            return timeout - session.silent_for
+        return timeout
+
+    async def _start(self, entry: Entry) -> float:
+        directory, replies = self._services.directory, self.backlog.replies(entry)
+        mode, age = directory.chat(self.address).mode, time.time() - entry.due_at
+        session = self._sessions.get(entry.session_id)
+        if not directory.may_prompt(self.address, entry.message.sender):
+            await self.backlog.finish([entry], replies.problem(Problem("NOT_ALLOWED"), retry=False))
+        elif session and session.record.restricted != mode.restricted:
+            await self.backlog.finish([entry], replies.problem(Problem("SUSPENDED"), retry=False))
+        elif not mode.restricted and entry.origin is Origin.CHAT and age > STALE_AFTER:
+            await self.backlog.finish([entry], replies.stale(age))
+        elif not self._try_slot():
+            return _IDLE
+        else:
+            self._has_had_turn = True
+            await (session or await self.current_for(mode, entry.message.sender)).prompt(entry)
+        return 0
+
+    def _try_slot(self) -> bool:
+        return self._services.slots.take(self, self._on_slot)
+
+    def _on_slot(self) -> None:
+        self._slot_granted.set()
+        self.wake()
+
+    async def _endure_outage(self) -> float:
+        services = self._services
+        services.slots.release(self)
+        self._away_since = self._away_since or time.monotonic()
+        if (
+            self.backlog
+            and not self._told_of_outage
+            and time.monotonic() - self._away_since > _AWAY_NOTICE_AFTER
+        ):
+            self._told_of_outage = True
+            replies = self.backlog.replies(next(iter(self.backlog)))
+            notice = replies.problem(services.harness.problem or Problem("NO_HARNESS"), retry=False)
+            await services.delivery.post(self.address, notice)
+        return 0.05 if services.harness.ready.is_set() else _AWAY_NOTICE_AFTER / 4
+
+    async def _endure_failure(self, error: Exception, *, give_up: bool) -> float:
+        log.warning("%s: %s", self.address.key, error, exc_info=not isinstance(error, ProblemError))
+        self._services.slots.release(self)
+        for session in self.sessions:
+            await session.detach()
+            session.is_behind = session.is_behind and not give_up
+        if give_up:
+            problem = error.problem if isinstance(error, ProblemError) else Problem("INTERNAL", repr(error))
+            active = self.active()
+            await self.stop(active, *(self.backlog.replies(entry).problem(problem) for entry in active[:1]))
+        return 0.5
+
+    async def _load(self) -> None:
+        if not self._is_loaded:
+            record = await self._services.database.run(sessions.current, self.address)
+            self._current, self._is_loaded = self.session(record) if record else None, True

@@ -1,0 +1,107 @@
+"""The conversations that are in use, and the Harness's news routed to them."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from dsh_switchboard.core.conversation import Conversation
+from dsh_switchboard.core.services import Services
+from dsh_switchboard.core.session import Session
+from dsh_switchboard.harness.rpc import HarnessAway
+from dsh_switchboard.model.ask import Approval, Ask
+from dsh_switchboard.model.chat import Address
+from dsh_switchboard.store import inbox, sessions
+
+log = logging.getLogger(__name__)
+
+
+class Conversations:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._served: Collection[str] = ()
+        self._by_address: dict[Address, Conversation] = {}
+        self._by_session: dict[str, Conversation] = {}
+
+    def __iter__(self) -> Iterator[Conversation]:
+        return iter(list(self._by_address.values()))
+
+    async def start(self, channels: Collection[str]) -> None:
+        """Pick up what the last run left unanswered."""
+        self._served = channels
+        for entry in await self._services.database.run(inbox.pending, commands=False):
+            if entry.message.address.channel in channels:
+                self.get(entry.message.address).backlog.add(entry)
+
+    def get(self, address: Address) -> Conversation:
+        address = self._services.directory.current(address)
+        if address not in self._by_address:
+            conversation = Conversation(self._services, address)
+            self._by_address[address] = conversation
+            self._services.tasks.spawn(self._run(conversation))
+        return self._by_address[address]
+
+    async def find(self, session_id: str) -> tuple[Conversation, Session] | None:
+        if conversation := self._by_session.get(session_id):
+            return conversation, next(s for s in conversation.sessions if s.record.id == session_id)
+        record = await self._services.database.run(sessions.get, session_id)
+        if record is None:
+            return None
+        if record.address.channel not in self._served:
+            raise HarnessAway("its channel is not running")  # as if we were down: it is replayed later
+        conversation = self._by_session[session_id] = self.get(record.address)
+        return conversation, conversation.session(record)
+
+    async def move(self, old: Address, new: Address) -> None:
+        await self._services.directory.move(old, new)
+        for conversation in self:
+            if conversation.address.chat == old:
+                del self._by_address[conversation.address]
+                conversation.backlog.address = self._services.directory.current(conversation.address)
+                self._by_address.setdefault(conversation.address, conversation)
+
+    def connected(self) -> None:
+        for conversation in self:
+            conversation.wake()
+        self._services.tasks.spawn(self._look_for_missed_schedules())
+
+    def asked(self, ask: Ask) -> None:
+        self._services.tasks.spawn(self._route(ask))
+
+    def withdrawn(self, ask_id: str) -> None:
+        for conversation in self:
+            for session in conversation.sessions:
+                if session.running:
+                    session.running.withdraw(ask_id)
+
+    async def _run(self, conversation: Conversation) -> None:
+        await conversation.run()
+        if self._by_address.get(conversation.address) is conversation:
+            del self._by_address[conversation.address]
+        for session in conversation.sessions:
+            self._by_session.pop(session.record.id, None)
+        for session in conversation.sessions:
+            await session.detach()
+
+    async def _route(self, ask: Ask) -> None:
+        harness = self._services.harness
+        with suppress(HarnessAway):  # it is asked again on the next link
+            if found := await self.find(ask.session_id):
+                await found[1].sync()
+            if found and found[1].running:
+                found[1].running.ask(ask)
+            elif isinstance(ask.about, Approval):
+                await harness.decide(ask, approved=False)
+            else:
+                await harness.leave_unanswered(ask, "There is nobody to ask.")
+
+    async def _look_for_missed_schedules(self) -> None:
+        """The Harness counts a schedule as delivered even if its turn died, or never reached us."""
+        with suppress(HarnessAway):
+            fired = await self._services.harness.schedule_deliveries()
+            for record in await self._services.database.run(sessions.unsettled_since, fired):
+                if record.address.channel in self._served:
+                    conversation = self.get(record.address)
+                    conversation.session(record).is_behind = True
+                    conversation.wake()

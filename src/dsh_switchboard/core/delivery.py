@@ -1,0 +1,167 @@
+"""The outbox: whatever is said is on disk before it is sent."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from dsh_switchboard.core.compose import compose
+from dsh_switchboard.core.directory import Directory
+from dsh_switchboard.core.lane import Lane, Route
+from dsh_switchboard.core.links import Link
+from dsh_switchboard.core.rates import Allowance, Pacer
+from dsh_switchboard.core.tasks import Tasks
+from dsh_switchboard.i18n import for_log
+from dsh_switchboard.model.channel import Capabilities, Rate
+from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.outbound import Outgoing, Part
+from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.records import Bubble, Parcel
+from dsh_switchboard.store import outbox
+from dsh_switchboard.store.database import Database, Work
+from dsh_switchboard.text.inert import escape
+from dsh_switchboard.text.secrets import Secrets
+
+log = logging.getLogger(__name__)
+
+_LONG_TEXT = 8_000  # characters; rendering more than this would hold up the event loop
+
+
+class Delivery:
+    def __init__(
+        self,
+        links: Mapping[str, Link],
+        database: Database,
+        directory: Directory,
+        secrets: Secrets,
+        on_moved: Callable[[Address, Address], Awaitable[None]],
+    ) -> None:
+        self._database, self._directory, self._secrets = database, directory, secrets
+        self._bubbles: dict[str, Bubble] = {}
+        self._routes = {
+            name: Route(
+                link,
+                Pacer(link.channel.capabilities.overall_rates if link.paced else ()),
+                database,
+                self._bubbles,
+                directory.current,
+                on_moved,
+                self._on_failed,
+            )
+            for name, link in links.items()
+        }
+        self._started: set[str] = set()
+        self._lanes: dict[Address, Lane] = {}
+        self._tasks = Tasks()
+        self._alerts = Allowance(Rate(1, 3600))
+
+    async def start(self, channels: Sequence[str]) -> None:
+        """Send what the last run left, and close its bubbles. Other channels' parts wait."""
+        self._started.update(channels)
+        parcels, bubbles = await self._database.run(outbox.recover)
+        self._bubbles.update({bubble.key: bubble for bubble in bubbles})
+        self._enqueue(parcels)
+        closing = {parcel.closes for parcel in parcels}
+        for bubble in bubbles:
+            if bubble.key not in closing and bubble.address.channel in self._started:
+                await self.post(bubble.address, Outgoing(bubble.epitaph, "progress"), closes=bubble)
+
+    def capabilities(self, address: Address) -> Capabilities:
+        return self._routes[address.channel].link.channel.capabilities
+
+    async def post(
+        self,
+        address: Address,
+        *messages: Outgoing,
+        along: Work | None = None,
+        opens: Bubble | None = None,
+        closes: Bubble | None = None,
+    ) -> None:
+        """Store the messages, and do `along`, in one commit.
+
+        The last part becomes the bubble `opens`; the first replaces the bubble `closes`.
+        """
+        parts = [part for message in messages for part in await self._compose(address, message)]
+        parts[:-1] = (replace(part, more_follows=True) for part in parts[:-1])
+        parcels = [Parcel(address, part, time.time()) for part in parts]
+        if opens:
+            self._bubbles[opens.key], parcels[-1].opens = opens, opens.key
+        if closes:
+            parcels[0].closes = closes.key
+
+        def store(db: Connection) -> None:
+            outbox.add(db, parcels)
+            if along:
+                along(db)
+
+        stored = self._database.run(store)
+        # Sent even if the caller is cancelled meanwhile.
+        stored.add_done_callback(lambda done: self._enqueue(() if done.exception() else parcels))
+        await asyncio.shield(stored)
+
+    def preview(self, bubble: Bubble, message: Outgoing) -> None:
+        """Show or update a bubble when the chat's rate limit has room to spare. Not stored."""
+        if bubble.address.channel in self._started:
+            self._bubbles[bubble.key] = bubble
+            part = compose(message, self.capabilities(bubble.address), self._secrets)[0]
+            self._lane(bubble.address).preview(bubble, part)
+
+    def is_open(self, bubble: Bubble) -> bool:
+        return bubble.key in self._bubbles
+
+    def alert(self, problem: Problem, where: str = "") -> None:
+        """Log a problem and tell the owner, at most once an hour."""
+        if not self._alerts.take((problem.code, where), time.monotonic()):
+            return
+        log.warning("%s%s", f"{where}: " if where else "", for_log(problem))
+        if owner_chat := self._directory.owner_chat:
+            text = f"{escape(where)}\n{self._directory.texts(owner_chat).problem(problem)}".strip()
+            self._tasks.spawn(self.post(owner_chat, Outgoing(text, "error")))
+
+    def retry_now(self, channel: str) -> None:
+        for chat, lane in self._lanes.items():
+            if chat.channel == channel:
+                lane.retry_now()
+
+    @property
+    def is_empty(self) -> bool:
+        return all(lane.is_empty for lane in self._lanes.values())
+
+    async def close(self) -> None:
+        self._started.clear()
+        await self._tasks.cancel()
+
+    async def _compose(self, address: Address, message: Outgoing) -> list[Part]:
+        if address.channel not in self._routes:
+            return []  # the channel was taken out of config.toml
+        if len(message.markdown) > _LONG_TEXT:
+            return await asyncio.to_thread(compose, message, self.capabilities(address), self._secrets)
+        return compose(message, self.capabilities(address), self._secrets)
+
+    def _enqueue(self, parcels: Sequence[Parcel]) -> None:
+        for parcel in parcels:
+            if parcel.address.channel in self._started:
+                self._lane(parcel.address).add(parcel)
+
+    def _lane(self, address: Address) -> Lane:
+        chat = address.chat  # topics share their chat's rate limit
+        if chat not in self._lanes:
+            self._lanes[chat] = Lane(self._routes[chat.channel], chat)
+            self._tasks.spawn(self._run_lane(chat))
+        return self._lanes[chat]
+
+    async def _run_lane(self, chat: Address) -> None:
+        try:
+            await self._lanes[chat].run()
+        finally:
+            del self._lanes[chat]
+
+    def _on_failed(self, address: Address, problem: Problem) -> None:
+        log.warning("A message to %s was given up: %s", address.key, problem.detail)
+        if address != self._directory.owner_chat:
+            self.alert(problem, address.key)

@@ -1,0 +1,114 @@
+"""Run a command and send its reply. Nothing here waits for a turn."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from dsh_switchboard.core.conversations import Conversations
+from dsh_switchboard.core.modes import MODES
+from dsh_switchboard.core.operations import Operations
+from dsh_switchboard.core.replies import Replies
+from dsh_switchboard.core.seams import Command, Invocation, Refusal
+from dsh_switchboard.core.services import Services
+from dsh_switchboard.i18n import Texts
+from dsh_switchboard.model.channel import ChannelError
+from dsh_switchboard.model.chat import Role
+from dsh_switchboard.model.inbound import Message
+from dsh_switchboard.model.outbound import Button, Outgoing
+from dsh_switchboard.model.problem import Problem, ProblemError
+from dsh_switchboard.model.records import Entry
+from dsh_switchboard.store import inbox
+from dsh_switchboard.text.markdown import render
+
+log = logging.getLogger(__name__)
+
+# "/etc/hosts is empty" is a sentence, not a command.
+_COMMAND = re.compile(r"[/／]([A-Za-z][A-Za-z0-9_-]{0,31})(?:\s+(.*))?", re.DOTALL)
+
+
+def admission_offer(say: Texts) -> Outgoing:
+    choices = tuple((Button(say(f"button.admit_{mode}"), f"/allow {mode}"),) for mode in reversed(MODES))
+    return Outgoing(say("access.offer"), "notice", choices)
+
+
+class Dispatcher:
+    def __init__(self, services: Services, conversations: Conversations, commands: Sequence[Command]) -> None:
+        self._services, self._conversations = services, conversations
+        self._commands = {name: command for command in commands for name in (command.name, *command.aliases)}
+
+    def is_command(self, message: Message) -> bool:
+        return bool(message.press or _COMMAND.fullmatch(message.text))
+
+    def may_try(self, message: Message, role: Role) -> bool:
+        """A member may be told no; a stranger is told nothing, except by the commands meant for strangers."""
+        command, _ = self._parse(message)
+        return role >= Role.MEMBER or (command is not None and role >= command.role)
+
+    def obstacle(self, message: Message, role: Role) -> Outgoing | None:
+        """Why a message that was meant for the agent does not reach it, for those who may be told."""
+        directory, address = self._services.directory, message.address
+        say = directory.texts(address, message.sender)
+        if role < Role.MEMBER:
+            return None
+        if not directory.is_admitted(address):
+            return admission_offer(say)
+        if not directory.may_prompt(address, message.sender):
+            return Outgoing(say("refused.agent_chat")) if message.addressed or not address.is_group else None
+        return Outgoing(say("limit.text_only" if message.has_attachment else "limit.empty"))
+
+    def ignore(self, message: Message) -> None:
+        self._acknowledge(message, "", spent=False)
+
+    async def perform(self, entry: Entry) -> None:
+        services, message = self._services, entry.message
+        replies = Replies(message.address, entry, services.directory, services.delivery)
+        command, argument = self._parse(message)
+        toast, spent = "", False
+        try:
+            reply = await self._run(command, argument, message, replies.say)
+            spent = command is not None and command.spends_buttons
+        except Refusal as refusal:
+            text = replies.say(refusal.key, **refusal.values)
+            reply, toast = (None, render(text).text) if message.press else (text, "")
+        except ProblemError as error:
+            reply = replies.problem(error.problem, retry=False)
+        except Exception as error:
+            log.exception("A command failed in %s.", message.address.key)
+            reply = replies.problem(Problem("INTERNAL", repr(error)), retry=False)
+        self._acknowledge(message, toast, spent=spent)
+        said = (
+            [replace(Outgoing(reply) if isinstance(reply, str) else reply, reply_to=message.ref)]
+            if reply
+            else []
+        )
+        await services.delivery.post(message.address, *said, along=lambda db: inbox.dismiss(db, entry))
+
+    async def _run(
+        self, command: Command | None, argument: str, message: Message, say: Texts
+    ) -> Outgoing | str | None:
+        do = Operations(self._services, self._conversations, message.address, message.sender)
+        if not self.is_command(message):
+            return self.obstacle(message, do.role)
+        if command is None:
+            raise Refusal("refused.unknown_command")
+        if do.role < command.role:
+            raise Refusal(f"refused.needs_{command.role.word}")
+        return await command.run(Invocation(message, argument, say, do))
+
+    def _parse(self, message: Message) -> tuple[Command | None, str]:
+        found = _COMMAND.fullmatch(message.text)
+        return (self._commands.get(found[1].lower()), (found[2] or "").strip()) if found else (None, "")
+
+    def _acknowledge(self, message: Message, toast: str, *, spent: bool) -> None:
+        async def acknowledge() -> None:
+            with suppress(ChannelError):  # a courtesy: the command has been done either way
+                await self._services.links[message.address.channel].channel.acknowledge(
+                    message, toast, spent=spent
+                )
+
+        if message.press:
+            self._services.tasks.spawn(acknowledge())

@@ -1,0 +1,146 @@
+"""Admit what a channel heard, store it, and pass it to a conversation or a command."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from dsh_switchboard.core.conversations import Conversations
+from dsh_switchboard.core.dispatch import Dispatcher, admission_offer
+from dsh_switchboard.core.rates import Allowance
+from dsh_switchboard.core.services import Services
+from dsh_switchboard.model.channel import Rate
+from dsh_switchboard.model.chat import Address, Role
+from dsh_switchboard.model.inbound import BotAdded, ChatMoved, Event, Message
+from dsh_switchboard.model.records import Entry
+from dsh_switchboard.store import chats, inbox
+from dsh_switchboard.text.inert import well_formed
+
+log = logging.getLogger(__name__)
+
+MOST_WAITING = 250
+LONGEST_MESSAGE = 200_000
+MEMBER_RATE, CHAT_RATE = Rate(30, 300), Rate(100, 300)
+"""For members: enough for any person, and an end to two bots answering each other."""
+STRANGER_RATE, ALL_STRANGERS_RATE = Rate(5, 900), Rate(60, 60)
+
+_Storing = list[tuple[Entry, asyncio.Future[bool]]]
+
+
+class Intake:
+    def __init__(self, services: Services, conversations: Conversations, dispatcher: Dispatcher) -> None:
+        self._services, self._conversations, self._dispatcher = services, conversations, dispatcher
+        self._members, self._chats = Allowance(MEMBER_RATE), Allowance(CHAT_RATE)
+        self._strangers, self._all_strangers = Allowance(STRANGER_RATE), Allowance(ALL_STRANGERS_RATE)
+        self._knocks, self._warnings = Allowance(Rate(1, 600)), Allowance(Rate(1, 60))
+
+    async def start(self, channels: Collection[str]) -> None:
+        for entry in await self._services.database.run(inbox.pending, commands=True):
+            if entry.message.address.channel in channels:
+                await self._dispatcher.perform(entry)
+
+    async def receive(self, events: Sequence[Event]) -> None:
+        """Prompts in a row share a commit. Anything else may change what follows it, so it is done in its place."""
+        storing: _Storing = []
+        for event in events:
+            if isinstance(event, Message) and self._is_prompt(event):
+                entry = Entry(event, event.sent_at)
+                storing.append((entry, self._services.database.run(inbox.add, entry)))
+            else:
+                await self._submit(storing)
+                await self._handle(event)
+        await self._submit(storing)
+
+    def _is_prompt(self, message: Message) -> bool:
+        return (
+            bool(message.text or message.quote)
+            and self._services.directory.may_prompt(message.address, message.sender)
+            and self._is_for_us(message)
+            and not self._dispatcher.is_command(message)
+            and not self._services.asks.as_command(message)
+        )
+
+    def _is_for_us(self, message: Message) -> bool:
+        address = message.address
+        return (
+            message.addressed
+            or not address.is_group
+            or self._services.directory.chat(address).trigger == "all"
+        )
+
+    async def _submit(self, storing: _Storing) -> None:
+        for entry, is_new in storing:
+            if not await is_new:
+                continue
+            message, conversation = entry.message, self._conversations.get(entry.message.address)
+            if len(message.text) > LONGEST_MESSAGE:
+                await self._refuse(entry, "limit.too_long", most=f"{LONGEST_MESSAGE:,}")
+            elif len(conversation.backlog) >= MOST_WAITING:
+                await self._refuse(entry, "limit.queue_full", most=MOST_WAITING)
+            elif not self._is_within_rate(message):
+                await self._refuse(entry, "limit.too_fast", once=True)
+            else:
+                await conversation.submit(entry)
+        storing.clear()
+
+    async def _refuse(self, entry: Entry, key: str, *, once: bool = False, **values: object) -> None:
+        backlog = self._conversations.get(entry.message.address).backlog
+        replies = backlog.replies(entry)
+        is_due = not once or self._warnings.take((backlog.address, entry.message.sender.id), time.monotonic())
+        said = [replies.text(replies.say(key, **values), "error")] if is_due else []
+        await self._services.delivery.post(backlog.address, *said, along=lambda db: inbox.dismiss(db, entry))
+
+    def _is_within_rate(self, message: Message) -> bool:
+        address, now = message.address, time.monotonic()
+        role = self._services.directory.role(address, message.sender)
+        if role <= Role.STRANGER:
+            sender = (address.channel, message.sender.id)
+            return self._strangers.take(sender, now) and self._all_strangers.take(address.channel, now)
+        if role > Role.MEMBER or not self._services.links[address.channel].paced:
+            return True
+        return self._members.take((address.chat, message.sender.id), now) and self._chats.take(
+            address.chat, now
+        )
+
+    async def _handle(self, event: Event) -> None:
+        match event:
+            case ChatMoved(old, new):
+                await self._conversations.move(old, new)
+            case BotAdded():
+                await self._greet(event)
+            case Message():
+                await self._handle_message(event)
+
+    async def _handle_message(self, message: Message) -> None:
+        role = self._services.directory.role(message.address, message.sender)
+        if role is Role.STRANGER:
+            await self._knock(message.address, message.chat_title or message.sender.label)
+        message = replace(message, text=self._services.asks.as_command(message) or message.text)
+        if self._dispatcher.is_command(message):
+            is_heard = self._dispatcher.may_try(message, role)
+        else:
+            is_heard = self._is_for_us(message) and self._dispatcher.obstacle(message, role) is not None
+        if is_heard and self._is_within_rate(message):
+            entry = Entry(message, message.sent_at)
+            if await self._services.database.run(inbox.add, entry, is_command=True):
+                await self._dispatcher.perform(entry)
+        else:
+            self._dispatcher.ignore(message)
+
+    async def _greet(self, added: BotAdded) -> None:
+        directory = self._services.directory
+        if directory.role(added.address, added.by) is Role.OWNER:
+            offer = admission_offer(directory.texts(added.address, added.by))
+            await self._services.delivery.post(added.address, offer)
+        elif directory.standing(added.address) is Role.STRANGER:
+            await self._knock(added.address, added.chat_title)
+
+    async def _knock(self, address: Address, name: str) -> None:
+        if self._knocks.take(address.chat, time.monotonic()):
+            log.info(
+                "Ignoring %s (%r), which is not admitted. An owner's /allow lists it.", address.chat.key, name
+            )
+            await self._services.database.run(chats.knock, address.chat, well_formed(name[:100]))

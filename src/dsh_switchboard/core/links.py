@@ -1,0 +1,80 @@
+"""A channel with its state, and the loop that keeps it connected."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from dsh_switchboard.model.channel import (
+    Channel,
+    ChannelError,
+    ChannelState,
+    Identity,
+    Misconfigured,
+    RateLimited,
+)
+from dsh_switchboard.model.inbound import Event
+from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.net.backoff import Backoff
+
+log = logging.getLogger(__name__)
+
+_DORMANT_RETRY = 300.0
+_STEADY = 30.0  # a link that lasted this long was not part of a run of failures
+
+
+@dataclass(slots=True, eq=False)
+class Link:
+    name: str
+    channel: Channel
+    paced: bool
+    state: ChannelState = ChannelState.STARTING
+    problem: Problem | None = None
+    identity: Identity | None = None
+
+
+@dataclass(slots=True)
+class Connection:
+    """The ChannelHost of one link."""
+
+    link: Link
+    menus: Mapping[str, Sequence[tuple[str, str]]]
+    deliver: Callable[[Sequence[Event]], Awaitable[None]]
+    on_change: Callable[[Link], None]
+
+    def online(self, identity: Identity) -> None:
+        self.link.identity = identity
+        self._set(ChannelState.ONLINE, None)
+
+    async def receive(self, events: Sequence[Event]) -> None:
+        await self.deliver(events)
+
+    async def keep_listening(self) -> None:
+        backoff = Backoff(0.25, 10)
+        while True:
+            began = time.monotonic()
+            state, wait = ChannelState.RECONNECTING, 0.0
+            try:
+                await self.link.channel.listen(self)
+                problem = Problem("CHANNEL_NETWORK", "the link was closed")
+            except Misconfigured as error:
+                state, problem, wait = ChannelState.DORMANT, error.problem, _DORMANT_RETRY
+            except ChannelError as error:
+                problem, wait = error.problem, error.seconds if isinstance(error, RateLimited) else 0
+            except Exception as error:
+                log.exception("Channel %s failed.", self.link.name)
+                problem = Problem("INTERNAL", repr(error))
+            self._set(state, problem)
+            if time.monotonic() - began > _STEADY:
+                backoff.reset()
+            await asyncio.sleep(max(wait, backoff.next()))
+
+    def _set(self, state: ChannelState, problem: Problem | None) -> None:
+        link = self.link
+        is_same_failure = problem and link.problem and problem.code == link.problem.code
+        link.state, link.problem = state, problem
+        if not is_same_failure:
+            self.on_change(link)

@@ -1,0 +1,44 @@
+"""Sliding windows, as pure functions of a clock."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Hashable, Sequence
+
+from dsh_switchboard.model.channel import Rate
+
+
+class Pacer:
+    def __init__(self, rates: Sequence[Rate]) -> None:
+        self._rates = rates
+        self._times: deque[float] = deque(maxlen=max((rate.count for rate in rates), default=0))
+
+    def wait(self, now: float, share: float = 1.0) -> float:
+        """Seconds until one more fits into `share` of every window."""
+        wait = 0.0
+        for rate in self._rates:
+            count = max(1, int(rate.count * share))
+            if len(self._times) >= count:
+                wait = max(wait, self._times[-count] + rate.seconds - now)
+        return wait
+
+    def record(self, now: float) -> None:
+        self._times.append(now)
+
+
+class Allowance:
+    """One rate for each of many keys. The keys heard from least recently are forgotten."""
+
+    def __init__(self, rate: Rate, keys: int = 5_000) -> None:
+        self._rate, self._most_keys = rate, keys
+        self._pacers: dict[Hashable, Pacer] = {}
+
+    def take(self, key: Hashable, now: float) -> bool:
+        known = self._pacers.pop(key, None)
+        pacer = self._pacers[key] = known or Pacer([self._rate])
+        if len(self._pacers) > self._most_keys:
+            del self._pacers[next(iter(self._pacers))]
+        if pacer.wait(now) > 0:
+            return False
+        pacer.record(now)
+        return True

@@ -1,0 +1,51 @@
+"""The messages that end a turn."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from dsh_switchboard.core.delivery import Delivery
+from dsh_switchboard.core.directory import Directory
+from dsh_switchboard.i18n import Texts
+from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.outbound import Button, Keyboard, Outgoing, Purpose
+from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.records import Entry
+
+
+@dataclass(frozen=True, slots=True)
+class Replies:
+    """To one entry, in its sender's language."""
+
+    address: Address
+    entry: Entry
+    directory: Directory
+    delivery: Delivery
+
+    @property
+    def say(self) -> Texts:
+        return self.directory.texts(self.address, self.entry.message.sender)
+
+    def text(self, markdown: str, purpose: Purpose = "notice", buttons: Keyboard = ()) -> Outgoing:
+        return Outgoing(markdown, purpose, buttons, self.entry.message.ref)
+
+    def problem(self, problem: Problem, *, tools_ran: bool = False, retry: bool = True) -> Outgoing:
+        """Members of a group get one line; the cause and the fix go to the owner."""
+        buttons = self._second_chances(tools_ran) if retry else ()
+        if self.address.is_group and self.directory.chat(self.address).mode.restricted:
+            self.delivery.alert(problem, self.address.key)
+            return self.text(self.say("turn.failed_briefly", code=problem.code), "error", buttons)
+        return self.text(self.say.problem(problem), "error", buttons)
+
+    def interrupted(self) -> Outgoing:
+        return self.text(self.say("turn.interrupted"), "error", self._second_chances(tools_ran=True))
+
+    def stale(self, age: float) -> Outgoing:
+        run = Button(self.say("button.run"), f"/retry {self.entry.ticket}")
+        return self.text(
+            self.say("turn.stale", age=self.say.duration(age), command=run.command), "notice", ((run,),)
+        )
+
+    def _second_chances(self, tools_ran: bool) -> Keyboard:
+        names = ("continue", "retry") if tools_ran else ("retry",)
+        return (tuple(Button(self.say(f"button.{name}"), f"/{name} {self.entry.ticket}") for name in names),)

@@ -1,0 +1,94 @@
+"""Where features plug into the core. The other two seams are Channel and Mode."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from dsh_switchboard.i18n import Texts
+from dsh_switchboard.model.chat import Address, Person, Role
+from dsh_switchboard.model.inbound import Message
+from dsh_switchboard.model.outbound import Outgoing
+from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.step import ToolSpec
+from dsh_switchboard.model.turn import Turn
+
+if TYPE_CHECKING:
+    from dsh_switchboard.core.operations import Operations
+
+
+class Refusal(Exception):
+    """An operation will not be done. `key` names the text that says why."""
+
+    def __init__(self, key: str, **values: object) -> None:
+        super().__init__(key)
+        self.key, self.values = key, values
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    message: Message
+    argument: str
+    say: Texts
+    do: Operations
+    """Acts as the sender, in this conversation."""
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """Help, menus and the reference come from this. Its texts are `help.<name>` and `usage.<name>`."""
+
+    name: str
+    role: Role
+    run: Callable[[Invocation], Awaitable[Outgoing | str | None]]
+    section: str = ""
+    """Its heading in /help. A command without one is for buttons only."""
+    aliases: tuple[str, ...] = ()
+    spends_buttons: bool = False
+    """Once it has run from a button, the buttons beside that one are removed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """Whose turn it is, and where."""
+
+    address: Address
+    session_id: str
+    restricted: bool
+    principal: Person
+    reply_to: str = ""
+    """The message that began it."""
+
+
+Arguments = TypeVar("Arguments", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Tool(Generic[Arguments]):
+    """The argument model gives the schema and the validation; its docstring is what the model reads."""
+
+    name: str
+    arguments: type[Arguments]
+    run: Callable[[Arguments, Scene], Awaitable[str]]
+    modes: frozenset[str]
+    read_only: bool = False
+    """A turn that was cut off after calling it may run again unasked."""
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        schema: dict[str, Any] = self.arguments.model_json_schema()
+        del schema["title"]
+        return ToolSpec(self.name, schema.pop("description"), schema)
+
+
+class StepGate(Protocol):
+    async def objection(self, scene: Scene) -> Problem | None:
+        """Asked before every model step and tool call. A problem ends the turn, and the chat is told."""
+
+
+class TurnObserver(Protocol):
+    def turn_ended(self, scene: Scene, turn: Turn) -> None: ...

@@ -1,0 +1,208 @@
+"""One Harness session, kept in step with its conversation's backlog.
+
+After any doubt the session's log is read again and whatever it shows is acted on, so recovery is
+the ordinary path and not a second one.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from sqlalchemy import Connection
+
+from dsh_switchboard.core.backlog import Backlog
+from dsh_switchboard.core.prompt import prompt_for
+from dsh_switchboard.core.running import RunningTurn
+from dsh_switchboard.core.seams import Scene
+from dsh_switchboard.core.services import Services
+from dsh_switchboard.core.settle import settle
+from dsh_switchboard.harness.feed import Feed
+from dsh_switchboard.model.chat import Person
+from dsh_switchboard.model.inbound import Message
+from dsh_switchboard.model.records import Entry, SessionRecord
+from dsh_switchboard.model.turn import Ending, Input, Origin, Turn
+from dsh_switchboard.store import inbox, sessions
+from dsh_switchboard.store.retention import MESSAGES_KEPT
+
+
+class Session:
+    def __init__(
+        self, services: Services, record: SessionRecord, backlog: Backlog, wake: Callable[[], None]
+    ) -> None:
+        self.record = record
+        self.running: RunningTurn | None = None
+        self.last_principal = record.creator
+        self.is_behind = False
+        """Something may have happened in it that nobody here is waiting for."""
+        self._services, self._backlog, self._wake = services, backlog, wake
+        self._feed: Feed | None = None
+        self._lock = asyncio.Lock()
+        self._unconfirmed: set[str] = set()  # tickets sent, but not yet seen in the feed
+        self._may_be_stalled = False
+        self._cancelled: Turn | None = None
+        self._recorded_causes: set[str] = set()
+        self._active_at = time.monotonic()
+
+    @property
+    def is_attached(self) -> bool:
+        return self._feed is not None and not self._feed.is_lost
+
+    @property
+    def has_open_turn(self) -> bool:
+        return self.is_attached and self._feed is not None and self._feed.transcript.turn is not None
+
+    @property
+    def silent_for(self) -> float:
+        resumed_at = self.running.resumed_at if self.running else 0
+        return time.monotonic() - max(self._active_at, resumed_at, self._feed.heard_at if self._feed else 0)
+
+    def touch(self) -> None:
+        self._active_at = time.monotonic()
+
+    def held(self) -> list[Entry]:
+        """The pending entries that the Harness has been given, and that must not be sent again."""
+        if self._feed is None:
+            return []
+        transcript = self._feed.transcript
+        turns = filter(None, (*transcript.finished, transcript.turn))
+        items = (*transcript.queued, *(item for turn in turns for item in turn.inputs))
+        tickets = self._unconfirmed.union(item.ticket for item in items)
+        return [entry for entry in self._backlog if entry.ticket in tickets]
+
+    def scene(self, principal: Person, reply_to: str = "") -> Scene:
+        return Scene(self._backlog.address, self.record.id, self.record.restricted, principal, reply_to)
+
+    async def sync(self, position: int = 0) -> Feed:
+        """Act on all that the feed has brought, having read it at least up to `position`."""
+        async with self._lock:
+            feed = self._feed if self._feed and not self._feed.is_lost else await self._attach()
+            await feed.reach(position)
+            transcript = feed.transcript
+            while transcript.arrivals or transcript.finished:
+                if transcript.arrivals:
+                    await self._note_arrival(transcript.arrivals.popleft())
+                else:
+                    await self._settle(transcript.finished[0])
+                    transcript.finished.popleft()
+            if transcript.turn is None:
+                await self._tidy(feed)
+            elif position or transcript.turn.steps or self.running:  # else it may still be taking its inputs
+                await self._watch(feed, transcript.turn)
+            self.is_behind = False
+            return feed
+
+    async def prompt(self, entry: Entry, *, steer: bool = False) -> None:
+        feed = await self.sync()
+        services = self._services
+        async with self._lock:
+            if entry in self._backlog and feed is self._feed and entry not in self.held():
+                self._unconfirmed.add(entry.ticket)
+                self.touch()
+                text = prompt_for(entry, services.directory.role(self._backlog.address, entry.message.sender))
+                await feed.prompt(entry.ticket, text, steer=steer, timezone=services.config.timezone)
+
+    async def detach(self) -> None:
+        if self._feed:
+            await self._feed.close()
+
+    async def people_behind(self, causes: Sequence[str]) -> Person | None:
+        """Who set these going. Where several did, the one who may do least."""
+        people = await self._services.database.run(sessions.people_behind, self.record.id, causes)
+        return min(people, key=partial(self._services.directory.role, self._backlog.address), default=None)
+
+    async def _attach(self) -> Feed:
+        self._feed = await self._services.harness.follow(self.record, self._wake)
+        self._unconfirmed.clear()
+        self._may_be_stalled = True
+        return self._feed
+
+    async def _note_arrival(self, item: Input) -> None:
+        self._unconfirmed.discard(item.ticket)
+        # The Harness drops its queue when it stops, so what can be replayed is stored at once.
+        is_remembered = not item.at or time.time() - item.at < MESSAGES_KEPT
+        if item.origin is not Origin.CHAT and item.origin.is_replayable and is_remembered:
+            await self._adopt(item)
+
+    async def _adopt(self, item: Input) -> None:
+        """Give an input that the Harness made itself an entry, so that it is answered like any other."""
+        principal = await self.people_behind(item.causes) or self.record.creator
+        message = Message(item.id, self._backlog.address, principal, item.text, time.time())
+        entry = Entry(message, message.sent_at, item.ticket, item.origin, self.record.id)
+        if await self._services.database.run(inbox.add, entry):
+            self._backlog.add(entry)
+            self._wake()
+
+    async def _entries_of(self, turn: Turn) -> list[Entry]:
+        is_self_started = turn.inputs and all(item.origin is not Origin.CHAT for item in turn.inputs)
+        if is_self_started and not self._backlog.taken_by(turn):
+            await self._adopt(turn.inputs[0])
+        if entries := self._backlog.taken_by(turn):
+            await self._record_causes(turn, entries[0].message.sender)
+        return self._backlog.taken_by(turn)
+
+    async def _record_causes(self, turn: Turn, principal: Person) -> None:
+        if new := {cause for call in turn.calls.values() for cause in call.started} - self._recorded_causes:
+            self._recorded_causes |= new
+            await self._services.database.run(sessions.remember_causes, self.record.id, list(new), principal)
+
+    async def _watch(self, feed: Feed, turn: Turn) -> None:
+        if not turn.inputs or turn.ending:
+            return  # it is about to take its input, or to be settled
+        if not (entries := await self._entries_of(turn)):
+            if self._cancelled is not turn:  # its message was stopped or given up
+                self._cancelled = turn
+                await feed.cancel()
+                await self._end_running("stopped")
+        elif self.running and self.running.entry is entries[0]:
+            self.running.progress.turn = turn  # a new object after each attach
+        else:
+            await self._end_running("interrupted")
+            message, replies = entries[0].message, self._backlog.replies(entries[0])
+            scene = self.scene(message.sender, message.ref)
+            self.last_principal = scene.principal
+            self.running = RunningTurn(self._services, scene, replies, turn, self._wake)
+
+    async def _tidy(self, feed: Feed) -> None:
+        """After a cancel, an error or a crash the Harness leaves its queue standing, so we take it back."""
+        await self._end_running("interrupted")
+        if self._may_be_stalled:
+            self._may_be_stalled = False
+            for item in list(feed.transcript.queued):
+                if item.origin.is_replayable:
+                    await feed.withdraw(item)
+
+    async def _settle(self, turn: Turn) -> None:
+        entries = await self._entries_of(turn)
+        self._may_be_stalled = turn.ending is not Ending.COMPLETED
+        self._recorded_causes.clear()
+        if turn.steps:  # only then is its number safe on the Harness's disk
+            self.record.settled_turn = turn.number
+
+        def mark_settled(db: Connection) -> None:
+            sessions.set_settled(db, self.record.id, self.record.settled_turn, turn.ended_at)
+
+        if self.running:
+            self.running.progress.turn = turn
+            self.running.progress.stop()
+        if not entries:
+            await self._services.database.run(mark_settled)
+            await self._end_running("stopped")
+            return
+        progress = self.running.progress if self.running else None
+        verdict = await settle(self._services, self._backlog, turn, entries, progress, mark_settled)
+        await self._end_running(verdict)
+        for observer in self._services.observers:
+            observer.turn_ended(self.scene(entries[0].message.sender), turn)
+
+    async def _end_running(self, verdict: str) -> None:
+        running, self.running = self.running, None
+        if running:
+            await running.end(verdict)
+
+    async def abandon(self, verdict: str) -> None:
+        """Stop showing a turn whose end may never be heard of."""
+        if not self.is_attached:
+            await self._end_running(verdict)

@@ -1,0 +1,97 @@
+"""Answer the plugin: may this step or this call happen, and with which prompt, tools and model?"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from dsh_switchboard.core.conversation import Conversation
+from dsh_switchboard.core.conversations import Conversations
+from dsh_switchboard.core.directory import Directory
+from dsh_switchboard.core.modes import Mode
+from dsh_switchboard.core.seams import Scene, StepGate, Tool
+from dsh_switchboard.core.services import Services
+from dsh_switchboard.core.session import Session
+from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan
+
+
+class RightsGate:
+    """The principal must still have the right to the session's side, at every step."""
+
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+
+    async def objection(self, scene: Scene) -> Problem | None:
+        if not self._directory.may_prompt(scene.address, scene.principal):
+            return Problem("NOT_ALLOWED")
+        if self._directory.chat(scene.address).mode.restricted != scene.restricted:
+            return Problem("SUSPENDED")
+        return None
+
+
+class Steps:
+    def __init__(self, services: Services, conversations: Conversations, gates: Sequence[StepGate]) -> None:
+        self._services, self._conversations, self._gates = services, conversations, gates
+
+    async def plan_step(self, caller: Caller) -> StepPlan:
+        _, mode = await self._admit(caller)
+        tools = tuple(tool.spec for tool in self._tools(mode, caller).values())
+        prompt = "" if caller.child_id else mode.prompt  # a subagent speaks to its parent, not to the chat
+        return StepPlan(prompt, tools, mode.allowed_tools, self._services.config.settings.harness.model)
+
+    async def vet_call(self, caller: Caller, call: Call) -> None:
+        _, mode = await self._admit(caller)
+        if mode.allowed_tools is not None and call.name not in (
+            *mode.allowed_tools,
+            *self._tools(mode, caller),
+        ):
+            raise Denied(f'the tool "{call.name}" is not available in this chat')
+
+    async def run_tool(self, caller: Caller, call: Call) -> str:
+        scene, mode = await self._admit(caller)
+        tool = self._tools(mode, caller).get(call.name)
+        if tool is None:
+            raise Denied(f'the tool "{call.name}" is not available in this chat')
+        try:
+            arguments = tool.arguments.model_validate(call.arguments)
+        except ValidationError as error:
+            raise Denied(
+                "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            ) from None
+        return await tool.run(arguments, scene)
+
+    def _tools(self, mode: Mode, caller: Caller) -> dict[str, Tool[Any]]:
+        offered = () if caller.child_id else self._services.tools.values()
+        return {tool.name: tool for tool in offered if mode.name in tool.modes}
+
+    async def _admit(self, caller: Caller) -> tuple[Scene, Mode]:
+        await self._services.harness.ready.wait()  # a schedule that was missed fires before we have connected
+        found = await self._conversations.find(caller.session_id)
+        if found is None:
+            raise Denied("Switchboard does not know this session")
+        conversation, session = found
+        await session.sync(caller.position)
+        if session.running and not caller.child_id:
+            await conversation.take_slot(session.running.entry)
+        session.touch()
+        scene = await self._scene(conversation, session, caller)
+        for gate in self._gates:
+            if problem := await gate.objection(scene):
+                if session.running and not caller.child_id:
+                    replies = conversation.backlog.replies(session.running.entry)
+                    await conversation.stop(conversation.active(), replies.problem(problem, retry=False))
+                raise Denied(f"Switchboard stopped this work ({problem.code})")
+        return scene, self._services.directory.chat(scene.address).mode
+
+    @staticmethod
+    async def _scene(conversation: Conversation, session: Session, caller: Caller) -> Scene:
+        if caller.child_id and (starter := await session.people_behind([caller.child_id])):
+            return session.scene(starter)
+        if session.running and session.running.entry in conversation.backlog:
+            return session.scene(session.running.scene.principal)
+        if caller.child_id:  # a subagent's own subagent, at work after the turn has ended
+            return session.scene(session.last_principal)
+        raise Denied("Switchboard stopped this turn")

@@ -1,0 +1,1 @@
+"""DeepSeek Harness: the only place that knows its protocol."""

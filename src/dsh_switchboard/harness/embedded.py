@@ -1,0 +1,103 @@
+"""Keep the embedded Harness running: restart it when it dies or hangs, renew it when it has grown."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import deepseek_harness_runtime
+
+from dsh_switchboard.config.home import write_private
+from dsh_switchboard.config.load import Config
+from dsh_switchboard.harness import launch
+from dsh_switchboard.harness.client import Harness
+from dsh_switchboard.harness.process import BootFailed, HarnessProcess
+from dsh_switchboard.harness.rpc import HarnessAway
+from dsh_switchboard.harness.socks_relay import relay_to_socks
+from dsh_switchboard.model.problem import Problem, ProblemError
+from dsh_switchboard.net.backoff import Backoff
+
+log = logging.getLogger(__name__)
+
+_IDLE_BEFORE_RENEWAL = 5.0
+_HEALTHY_RUN = 5.0
+
+
+class EmbeddedHarness:
+    def __init__(
+        self,
+        config: Config,
+        harness: Harness,
+        endpoint_file: Path,
+        on_problem: Callable[[Problem], None],
+        on_browser_link: Callable[[str], None],
+    ) -> None:
+        self._config, self._harness, self._endpoint_file = config, harness, endpoint_file
+        self._on_problem, self._on_browser_link = on_problem, on_browser_link
+
+    async def supervise(self) -> None:
+        async with AsyncExitStack() as stack:
+            proxy_url = self._config.proxy.url
+            if self._config.proxy.is_socks:
+                proxy_url = await stack.enter_async_context(relay_to_socks(proxy_url, self._config.secrets))
+            backoff = Backoff(0.1, 30)
+            while True:
+                began = time.monotonic()
+                try:
+                    await self._run_once(proxy_url)
+                except HarnessAway as error:
+                    log.warning("The Harness stopped answering (%s); starting it again.", error)
+                except (BootFailed, OSError) as error:
+                    self._report(Problem("NO_HARNESS", str(error)))
+                except ProblemError as error:
+                    self._report(error.problem)
+                if time.monotonic() - began > _HEALTHY_RUN:
+                    backoff.reset()
+                await asyncio.sleep(backoff.next())
+
+    async def _run_once(self, proxy_url: str) -> None:
+        folder = self._config.home.harness
+        patch_file = folder / "switchboard.patch.json"
+        write_private(patch_file, launch.patch(self._config, self._endpoint_file))
+        runtime = deepseek_harness_runtime.resolve_bundled_launch_args("exe")
+        command = [*runtime, "--profile", "web", "--patch", str(patch_file), "--no-open", "--port", "0"]
+        environment = launch.environment(self._config, proxy_url)
+        async with HarnessProcess.start(command, environment, folder, self._on_line) as process:
+            url, token = await process.login()
+            self._config.secrets.add(token)
+            if self._config.settings.harness.web_ui:
+                self._on_browser_link(f"{url}/?token={token}")
+            link = asyncio.create_task(self._stay_connected(url, token))
+            try:
+                while not (await asyncio.wait([link], timeout=_IDLE_BEFORE_RENEWAL))[0]:
+                    if self._should_renew(process):
+                        log.info("The Harness has grown and is idle; renewing it.")
+                        return
+                link.result()
+            finally:
+                link.cancel()
+                await asyncio.wait([link])
+
+    async def _stay_connected(self, url: str, token: str) -> None:
+        """A link lost to sleep or a stall is made again; only when that fails is the Harness restarted."""
+        while True:
+            await self._harness.attend(url, token)
+            await asyncio.sleep(0.05)
+
+    def _should_renew(self, process: HarnessProcess) -> bool:
+        limit = self._config.settings.harness.renew_above_mib
+        return self._harness.idle_for > _IDLE_BEFORE_RENEWAL and process.is_worth_renewing(limit)
+
+    def _report(self, problem: Problem) -> None:
+        self._harness.problem = problem
+        self._on_problem(problem)
+
+    def _on_line(self, line: str) -> None:
+        if line == launch.NO_SANDBOX_LINE:
+            self._on_problem(Problem("NO_SANDBOX"))
+        else:
+            log.info("Harness: %s", line)

@@ -1,0 +1,104 @@
+"""Where the plugin's questions arrive."""
+
+from __future__ import annotations
+
+import json
+import logging
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Protocol
+
+from aiohttp import web
+
+from dsh_switchboard.config.home import write_private
+from dsh_switchboard.config.load import Config
+from dsh_switchboard.harness.fetch_guard import require_public
+from dsh_switchboard.harness.launch import provider_id
+from dsh_switchboard.harness.rpc import HarnessAway
+from dsh_switchboard.harness.transcript import Json
+from dsh_switchboard.model.problem import ProblemError
+from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan
+from dsh_switchboard.net.serve import require_bearer, serve
+
+log = logging.getLogger(__name__)
+
+_LARGEST_CALL = 16 << 20
+
+
+class Authority(Protocol):
+    """Each method raises Denied to refuse."""
+
+    async def plan_step(self, caller: Caller) -> StepPlan: ...
+
+    async def vet_call(self, caller: Caller, call: Call) -> None: ...
+
+    async def run_tool(self, caller: Caller, call: Call) -> str: ...
+
+
+class _Questions:
+    def __init__(self, config: Config, authority: Authority) -> None:
+        self._config, self._authority = config, authority
+        self._hidden = [] if config.deepseek.key else ["web_search"]  # it works only with a DeepSeek key
+
+    async def step(self, caller: Caller, _body: Json) -> Json:
+        plan = await self._authority.plan_step(caller)
+        provider, model = self._config.route(plan.model)
+        return {
+            "prompt": plan.prompt,
+            "tools": [asdict(tool) for tool in plan.tools],
+            "allowed": None if plan.allowed is None else sorted(plan.allowed),
+            "hidden": self._hidden,
+            "request": {"provider": provider_id(provider), "model": model},
+        }
+
+    async def vet(self, caller: Caller, body: Json) -> Json:
+        call = _call(body)
+        await self._authority.vet_call(caller, call)
+        if call.name in self._hidden:
+            raise Denied("this tool is not available")
+        if call.name == "web_fetch" and self._is_proxied:
+            await require_public(body.get("host", ""))
+        return {}
+
+    async def call(self, caller: Caller, body: Json) -> Json:
+        return {"text": await self._authority.run_tool(caller, _call(body))}
+
+    @property
+    def _is_proxied(self) -> bool:
+        passed = (name.lower() for name in self._config.settings.harness.env)
+        return bool(self._config.proxy.url) or any(name.endswith("_proxy") for name in passed)
+
+
+@asynccontextmanager
+async def serve_plugin(config: Config, authority: Authority) -> AsyncIterator[Path]:
+    """Yields the file from which the plugin reads our address and token."""
+    token = secrets.token_urlsafe(32)
+    config.secrets.add(token)
+    questions = _Questions(config, authority)
+    routes = {"step": questions.step, "vet": questions.vet, "call": questions.call}
+
+    async def handle(request: web.Request) -> web.Response:
+        require_bearer(request, token)
+        body: dict[str, Any] = json.loads(await request.read())
+        caller = Caller(body["session"], body["child"], body["position"])
+        try:
+            return web.json_response(await routes[request.match_info["question"]](caller, body))
+        except Denied as denial:
+            return web.json_response({"denied": str(denial)})
+        except (HarnessAway, ProblemError) as error:
+            log.warning("A step could not be checked: %s", error)
+            raise web.HTTPServiceUnavailable from None
+
+    app = web.Application(client_max_size=_LARGEST_CALL)
+    app.router.add_post("/{question:step|vet|call}", handle)
+    async with serve(app) as url:
+        endpoint_file = config.home.harness / "switchboard.endpoint.json"
+        write_private(endpoint_file, json.dumps({"url": url, "token": token}))
+        yield endpoint_file
+
+
+def _call(body: Json) -> Call:
+    return Call(body["call"], body["name"], body.get("arguments"))

@@ -1,0 +1,112 @@
+// Switchboard's plugin. It decides nothing: before each model step and each tool call of one of
+// Switchboard's sessions it asks the gateway, and does as it is told.
+//
+// It is mounted twice. The global row does the asking. The row inside the restricted preset hides the
+// Harness's own context and refuses whatever the gateway has not passed.
+import { readFileSync } from 'node:fs'
+import { Agent, request } from 'node:http'
+
+export const name = 'switchboard'
+export const inject = ['tools', 'systemPrompt', 'sessions']
+
+const SESSION_PREFIX = 'switchboard-'
+const sockets = new Agent({ keepAlive: true })
+const plans = new WeakMap() // agent -> what the gateway said before its last step
+const vetted = new WeakSet() // tool executions that the gateway passed
+
+export function apply(ctx, config) {
+  if (config.restricted) confine(ctx)
+  else consult(ctx, config.endpointFile)
+  // A built-in row waits for this name, so the preset breaks rather than runs unguarded without us.
+  ctx.provide(config.provides, true)
+}
+
+function confine(ctx) {
+  ctx.tools.presentAs('native')
+  ctx.tools.guard(exec => (vetted.has(exec) ? undefined : 'this tool is not available in this chat'))
+  ctx.systemPrompt.suppressRuntimeContext()
+  ctx.systemPrompt.context({ name: 'working-directory:current', order: 100, text: '' })
+}
+
+function consult(ctx, endpointFile) {
+  // The nearest of our sessions among the agent's own and its ancestors.
+  function ownSession(agent) {
+    let session = agent?.session
+    while (session && !session.id.startsWith(SESSION_PREFIX)) session = ctx.sessions.get(session.header.parentSession)
+    return session
+  }
+
+  function ask(path, agent, body, signal) {
+    const session = ownSession(agent)
+    const caller = { session: session.id, child: session.id === agent.id ? '' : agent.id, position: session.seq }
+    return post(endpointFile, path, { ...caller, ...body }, signal)
+  }
+
+  const define = spec => ({
+    ...spec,
+    output: { schema: { type: 'string' }, render: (_args, text) => [{ type: 'text', text }] },
+    execute: async (_args, exec) => (await ask('/call', exec.agent, describe(exec), exec.signal)).text,
+  })
+
+  function adopt(agent, plan) {
+    const key = JSON.stringify(plan.tools)
+    let { key: registered, undo = [] } = plans.get(agent) ?? {}
+    if (registered !== key) {
+      for (const unregister of undo) unregister()
+      undo = plan.tools.map(spec => agent.ctx.tools.register(define(spec)))
+    }
+    plans.set(agent, { key, undo, request: plan.request })
+  }
+
+  ctx.on('system-prompt/assemble', async (_assembly, { agent, signal }, next) => {
+    if (!ownSession(agent)) return next()
+    const plan = await ask('/step', agent, {}, signal)
+    adopt(agent, plan)
+    const assembly = await next()
+    const hidden = new Set([...plan.hidden, ...plan.tools.map(tool => tool.name)])
+    const offered = assembly.tools.filter(({ name }) => !hidden.has(name) && (plan.allowed?.includes(name) ?? true))
+    const prompt = { name: 'switchboard', text: plan.prompt, interpolate: false }
+    return {
+      ...assembly,
+      sections: plan.allowed ? [prompt] : [...assembly.sections, prompt],
+      tools: [...offered, ...plan.tools].sort((a, b) => (a.name < b.name ? -1 : 1)),
+    }
+  }, { prepend: true })
+
+  // Chooses the model for this session alone; session/selectModel would change the user's default.
+  ctx.on('agent/request', async ({ agent }, next) => {
+    const proposed = await next()
+    const chosen = plans.get(agent)?.request
+    if (!chosen) return proposed
+    const same = chosen.provider === proposed.provider && chosen.model === proposed.model
+    return same ? { ...proposed, ...chosen } : chosen // one model's effort and limits may not suit another
+  }, { prepend: true })
+
+  ctx.on('tools/pre-execute', async (exec, next) => {
+    if (!ownSession(exec.agent)) return next()
+    // The host as the fetch tool will read it: another parser might see a different one.
+    const host = URL.parse(exec.arguments?.url)?.hostname
+    await ask('/vet', exec.agent, { ...describe(exec), host }, exec.signal)
+    vetted.add(exec)
+    return next()
+  }, { prepend: true })
+}
+
+const describe = exec => ({ call: exec.callId, name: exec.name, arguments: exec.arguments })
+
+// node:http, because fetch gives up on a reply that takes five minutes.
+async function post(endpointFile, path, body, signal) {
+  let reply
+  try {
+    const { url, token } = JSON.parse(readFileSync(endpointFile, 'utf8'))
+    const options = { method: 'POST', headers: { authorization: `Bearer ${token}` }, agent: sockets, signal }
+    const response = await new Promise((resolve, reject) => {
+      request(url + path, options, resolve).on('error', reject).end(JSON.stringify(body))
+    })
+    reply = JSON.parse(Buffer.concat(await response.toArray()))
+  } catch {
+    throw new Error('Switchboard did not answer') // the model may read this, so it names no address
+  }
+  if (reply.denied) throw new Error(reply.denied)
+  return reply
+}

@@ -1,0 +1,28 @@
+// Runs inside the embedded Harness before any of its own code.
+const { registerHooks } = require('node:module')
+const { isMainThread } = require('node:worker_threads')
+
+// Or the agent's shell commands would inherit them.
+delete process.env.NODE_OPTIONS
+delete process.env.NODE_COMPILE_CACHE
+
+// The gateway holds the other end of stdin, so this fires however it goes, kill -9 included.
+if (isMainThread) {
+  process.stdin.on('close', () => {
+    setTimeout(() => process.exit(1), 3000).unref()
+    if (!process.emit('SIGTERM')) process.exit(0)
+  }).resume().unref()
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {})
+}
+
+// The 0.2.1rc2 wheel holds this package, but not where its importer looks for it.
+const MISPLACED = '@deepseek-ai/dsh-host-directory-picker'
+const IMPORTER = '/dsh-web-app/node_modules/@deepseek-ai/dsh-api-workspace-controller/'
+registerHooks({
+  resolve(specifier, context, next) {
+    const at = specifier === MISPLACED ? context.parentURL?.indexOf(IMPORTER) : -1
+    if (!(at >= 0)) return next(specifier, context)
+    const sibling = `${context.parentURL.slice(0, at)}/dsh-host-directory-picker-browse`
+    return { url: `${sibling}/node_modules/${MISPLACED}/lib/index.js`, format: 'module', shortCircuit: true }
+  },
+})

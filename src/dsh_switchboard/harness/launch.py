@@ -1,0 +1,99 @@
+"""How the embedded Harness is started: its patch and its environment."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from dsh_switchboard.config.load import Config
+from dsh_switchboard.config.settings import Provider
+from dsh_switchboard.harness.presets import SCRIPTS, Row, plugin_rows
+
+DEEPSEEK_PROVIDER = "deepseek-official"
+NO_SANDBOX_LINE = "switchboard: no sandbox"
+
+_APIS = {"openai": "openai-completions", "anthropic": "anthropic-messages"}
+# What a shell needs to feel at home, on POSIX and on Windows. Nothing else is inherited.
+_INHERITED = re.compile(
+    r"PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|XDG_\w+_(HOME|DIR)|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS"
+    r"|SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|TEMP|TMP|USERNAME|USERPROFILE|HOMEDRIVE|HOMEPATH"
+    r"|(LOCAL)?APPDATA|PROGRAM(DATA|FILES|FILES\(X86\))|PSMODULEPATH"
+)
+
+
+def provider_id(name: str | None) -> str:
+    """Prefixed, so that a provider called `openai` gets none of the Harness's defaults for that name."""
+    return f"switchboard-{name.encode('punycode').decode().strip('-').lower()}" if name else DEEPSEEK_PROVIDER
+
+
+def patch(config: Config, endpoint_file: Path) -> str:
+    settings = config.settings
+    # Uploads, an extra model request for titles, and a second web client with DeepSeek's host built in.
+    off = ["otel", "session-telemetry-otel", "session-title-llm", "web-deepseek-api", "office-to-pdf"]
+    if not settings.harness.web_ui:
+        listed = Path(__file__).with_name("browser_rows.txt").read_text(encoding="utf-8").splitlines()
+        off += [row for row in listed if not row.startswith("#")]
+    provider, model = config.route(settings.harness.model)
+    providers = {
+        provider_id(name): _provider(index, spec)
+        for index, (name, spec) in enumerate(settings.providers.items())
+    }
+    probe = {
+        "id": "switchboard-sandbox-probe",
+        "name": (SCRIPTS / "sandbox-probe.mjs").as_uri(),
+        "config": {"complaint": NO_SANDBOX_LINE},
+    }
+    rows: list[Row] = [
+        *({"id": row, "disabled": True} for row in off),
+        {"id": "session-log-deepseek", "config": {"enabled": False}},
+        {"id": "plugin-package-inventory-deepseek", "config": {"enabled": False}},
+        {"id": "agent-default-model", "config": {"provider": provider_id(provider), "model": model}},
+        {
+            "id": "llm-pi-ai",
+            "disabled": not (providers or settings.harness.web_ui),
+            "config": {"providers": providers},
+        },
+        {"insert": [*plugin_rows(endpoint_file), probe]},
+    ]
+    return json.dumps(rows, indent=1, ensure_ascii=False)
+
+
+def _provider(index: int, provider: Provider) -> Row:
+    limits = {"contextWindow": provider.context_window, "maxTokens": provider.max_tokens}
+    return {
+        "api": _APIS[provider.api],
+        "baseURL": provider.url.removesuffix("/v1") if provider.api == "anthropic" else provider.url,
+        "apiKeyEnv": _key_variable(index),
+        "models": [{"id": model, **limits} for model in provider.models],
+    }
+
+
+def _key_variable(index: int) -> str:
+    return f"SWITCHBOARD_PROVIDER_{index}_KEY"  # the Harness keeps names with KEY in them from the shell
+
+
+def environment(config: Config, proxy_url: str, inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
+    home = config.home.harness
+    variables = {name: value for name, value in inherited.items() if _INHERITED.fullmatch(name.upper())}
+    if proxy_url:
+        bypass = ",".join(filter(None, ["localhost,127.0.0.1,::1", config.proxy.bypass]))
+        for name, value in (("http_proxy", proxy_url), ("https_proxy", proxy_url), ("no_proxy", bypass)):
+            variables[name] = variables[name.upper()] = value
+    variables |= config.settings.harness.env
+    for index, provider in enumerate(config.settings.providers.values()):
+        # A local server takes no key, but the Harness insists on one.
+        variables[_key_variable(index)] = provider.key.get_secret_value() or "none"
+    if config.deepseek.key:
+        variables["DEEPSEEK_API_KEY"] = config.deepseek.key
+    preload = json.dumps(str(SCRIPTS / "preload.cjs"), ensure_ascii=False)
+    return variables | {
+        "DSH_HOME": str(home),
+        "DSH_TELEMETRY_DISABLED": "1",
+        "DEEPSEEK_BASE_URL": config.deepseek.url,
+        "DEEPSEEK_SEARCH_BASE_URL": config.deepseek.search_url,
+        "NODE_OPTIONS": f"--require {preload} --max-semi-space-size=4",
+        "NODE_COMPILE_CACHE": str(home / "compile-cache"),
+    }

@@ -1,0 +1,51 @@
+"""The rows that mount our plugin and the restricted preset in a Harness."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+SESSION_PREFIX = "switchboard-"
+"""How the plugin knows our sessions from anyone else's."""
+AGENT_PRESET = "standard"
+RESTRICTED_PRESET = "switchboard-restricted"
+SCRIPTS = Path(__file__).with_name("js")
+
+Row = dict[str, Any]
+
+# Longer results are moved to a temporary file whose path the model is then told.
+_LONGEST_PAGE = 40_000
+
+
+def plugin_rows(endpoint_file: Path) -> list[Row]:
+    plugin = (SCRIPTS / "plugin.mjs").as_uri()
+    guard = _group(
+        "switchboardGuard",
+        {"id": "guard", "name": plugin, "config": {"restricted": True, "provides": "switchboardGuard"}},
+        # The Harness may skip a plugin in silence; a row left waiting for it breaks the preset.
+        _built_in("persona", prefix="") | {"inject": ["switchboard", "switchboardGuard"]},
+    )
+    plugins = [
+        guard,
+        _built_in("time-context"),
+        _built_in("tool-ask-user"),
+        _built_in("tool-web", fetchMaxOutputChars=_LONGEST_PAGE),
+        _group("compaction", _built_in("compaction-basic"), _built_in("command-compact")),
+    ]
+    return [
+        {
+            "id": "switchboard",
+            "name": plugin,
+            "config": {"endpointFile": str(endpoint_file), "provides": "switchboard"},
+        },
+        _built_in("agent-preset", id=RESTRICTED_PRESET, plugins=plugins)
+        | {"id": f"preset-{RESTRICTED_PRESET}"},
+    ]
+
+
+def _built_in(name: str, **config: Any) -> Row:
+    return {"id": name, "name": f"@deepseek-ai/dsh-{name}"} | ({"config": config} if config else {})
+
+
+def _group(service: str, *rows: Row) -> Row:
+    return {"id": service, "name": "cordis:group", "group": True, "isolate": {service: True}, "config": rows}

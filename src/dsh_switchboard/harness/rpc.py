@@ -1,0 +1,166 @@
+"""One connection to the Harness's `web` profile: calls over HTTP, streams over one WebSocket."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import json
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import aiohttp
+
+from dsh_switchboard.model.problem import ProblemError
+from dsh_switchboard.net.failures import NETWORK_ERRORS, describe
+
+log = logging.getLogger(__name__)
+
+CALL_TIMEOUT = 60.0
+_HEARTBEAT = 20.0
+
+
+class HarnessAway(Exception):
+    """The link is down. What was being asked may or may not have happened."""
+
+
+class HarnessRefused(ProblemError):
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__("TURN_FAILED", f"{reason}: {message}")
+        self.reason = reason
+
+
+class Stream:
+    """Items go to `on_item` in order, except the first, which opening returns."""
+
+    def __init__(self, rpc: Rpc, stream_id: str) -> None:
+        self._rpc, self._id = rpc, stream_id
+        self.first: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        self._backlog: list[Any] = []
+        self._on_item: Callable[[Any], None] = self._backlog.append
+        self._on_end: Callable[[], None] = lambda: None
+        self._ended = False
+
+    def listen(self, on_item: Callable[[Any], None], on_end: Callable[[], None]) -> None:
+        self._on_item, self._on_end = on_item, on_end
+        for item in self._backlog:
+            on_item(item)
+        self._backlog.clear()
+        if self._ended:
+            on_end()
+
+    def deliver(self, item: Any) -> None:
+        if self.first.done():
+            self._on_item(item)
+        else:
+            self.first.set_result(item)
+
+    def end(self, error: Exception) -> None:
+        self._ended = True
+        if not self.first.done():
+            self.first.set_exception(error)
+        self._on_end()
+
+    async def cancel(self) -> None:
+        await self._rpc.cancel_stream(self._id)
+
+
+class Rpc:
+    def __init__(self, http: aiohttp.ClientSession, socket: aiohttp.ClientWebSocketResponse) -> None:
+        self._http, self._socket = http, socket
+        self._ids = map(str, itertools.count())
+        self._streams: dict[str, Stream] = {}
+        self._reader = asyncio.create_task(self._read())
+
+    @classmethod
+    @asynccontextmanager
+    async def connect(cls, url: str, token: str) -> AsyncIterator[Rpc]:
+        timeout = aiohttp.ClientTimeout(total=CALL_TIMEOUT)
+        jar = aiohttp.DummyCookieJar()
+        plain = {"Accept-Encoding": "identity"}
+        async with aiohttp.ClientSession(url, timeout=timeout, cookie_jar=jar, headers=plain) as http:
+            try:
+                async with asyncio.timeout(_HEARTBEAT):
+                    async with http.get("/", params={"token": token}, allow_redirects=False) as login:
+                        http.headers["Cookie"] = login.headers.get("Set-Cookie", "").partition(";")[0]
+                    socket = await http.ws_connect("/api/remote.mux", max_msg_size=0, heartbeat=_HEARTBEAT)
+            except NETWORK_ERRORS as error:
+                raise HarnessAway(describe(error)) from None
+            rpc = cls(http, socket)
+            try:
+                yield rpc
+            finally:
+                rpc.drop()
+                await rpc.lost()
+
+    def drop(self) -> None:
+        self._reader.cancel()
+
+    async def lost(self) -> None:
+        await asyncio.wait([self._reader])
+
+    async def call(self, method: str, /, **args: Any) -> Any:
+        if self._reader.done():
+            raise HarnessAway("the link is down")
+        body = {
+            "type": "client-request",
+            "rpcId": next(self._ids),
+            "method": method,
+            "payload": {"args": args},
+        }
+        try:
+            async with self._http.post(f"/api/{method}", json=body) as response:
+                if response.status == 404:
+                    raise HarnessRefused("gateway/not-found", f"the Harness has no {method}")
+                response.raise_for_status()
+                result = json.loads(await response.read())["result"]
+        except NETWORK_ERRORS as error:
+            self.drop()  # in doubt, everything is read again from the log
+            raise HarnessAway(describe(error)) from None
+        if not result["ok"]:
+            raise HarnessRefused(result["error"]["code"], result["error"]["message"])
+        return result.get("value")
+
+    async def open(self, endpoint: str, /, **args: Any) -> tuple[Any, Stream]:
+        if self._reader.done():
+            raise HarnessAway("the link is down")
+        stream_id = next(self._ids)
+        stream = self._streams[stream_id] = Stream(self, stream_id)
+        frame = {"type": "open", "streamId": stream_id, "endpoint": endpoint, "payload": {"args": args}}
+        try:
+            async with asyncio.timeout(CALL_TIMEOUT):
+                await self._socket.send_json(frame)
+                return await stream.first, stream
+        except NETWORK_ERRORS as error:
+            stream.first.cancel()
+            self.drop()
+            raise HarnessAway(describe(error)) from None
+
+    async def cancel_stream(self, stream_id: str) -> None:
+        if self._streams.pop(stream_id, None):
+            with suppress(*NETWORK_ERRORS):
+                await self._socket.send_json({"type": "cancel", "streamId": stream_id})
+
+    async def _read(self) -> None:
+        try:
+            async for message in self._socket:  # reading is also what answers the Harness's pings
+                if message.type is aiohttp.WSMsgType.TEXT:
+                    self._dispatch(json.loads(message.data))
+        except Exception:
+            log.exception("The Harness sent something that could not be read; reconnecting.")
+        finally:
+            streams, self._streams = self._streams, {}
+            for stream in streams.values():
+                stream.end(HarnessAway("the link is down"))
+
+    def _dispatch(self, frame: dict[str, Any]) -> None:
+        stream = self._streams.get(frame["streamId"])
+        if stream is None:
+            return
+        if frame["type"] == "item":
+            stream.deliver(frame["value"])
+            return
+        del self._streams[frame["streamId"]]
+        error = frame.get("error", {"code": "gateway/ended", "message": "the stream ended"})
+        stream.end(HarnessRefused(error["code"], error["message"]))

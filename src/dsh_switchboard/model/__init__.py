@@ -1,0 +1,1 @@
+"""The shared vocabulary: plain data that every floor may use."""

@@ -1,0 +1,24 @@
+"""Failures that people are told about, each with a stable code."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """The cause and the fix are looked up by `code` in the reader's language."""
+
+    code: str
+    detail: str = ""
+    """What the other side said, untranslated."""
+
+
+class ProblemError(Exception):
+    def __init__(self, code: str, detail: str = "") -> None:
+        super().__init__(f"{code}: {detail}" if detail else code)
+        self.problem = Problem(code, detail)
+
+
+class SetupError(Exception):
+    """Switchboard cannot start as it is set up. The message names the cause and the fix."""

@@ -1,0 +1,77 @@
+"""What is kept on disk between a message's arrival and its answer's departure."""
+
+from __future__ import annotations
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Literal
+
+from dsh_switchboard.model.chat import Address, Person
+from dsh_switchboard.model.inbound import Message
+from dsh_switchboard.model.outbound import Part
+from dsh_switchboard.model.turn import Origin
+
+Manner = Literal["fresh", "again", "continue"]
+
+
+def new_ticket() -> str:
+    return secrets.token_hex(6)
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """A message in the inbox. It is pending until its answer is in the outbox."""
+
+    message: Message
+    due_at: float
+    """When it was last asked for: sent, confirmed or retried."""
+    ticket: str = field(default_factory=new_ticket)
+    """Names one attempt, to the Harness and on a Retry button. Each attempt gets a new one."""
+    origin: Origin = Origin.CHAT
+    session_id: str = ""
+    """Set when it belongs to one session rather than to the conversation's current one."""
+    manner: Manner = "fresh"
+    reruns: int = 0
+    id: int = 0
+
+    def renew(self, manner: Manner) -> None:
+        self.ticket, self.manner = new_ticket(), manner
+
+
+@dataclass(slots=True, eq=False)
+class SessionRecord:
+    id: str
+    address: Address
+    restricted: bool
+    folder: str
+    creator: Person
+    settled_turn: int = 0
+    """The last turn whose outcome is in the outbox."""
+
+
+@dataclass(slots=True, eq=False)
+class Parcel:
+    """A part in the outbox."""
+
+    address: Address
+    part: Part
+    queued_at: float
+    opens: str = ""
+    """The bubble that this message becomes."""
+    closes: str = ""
+    """The bubble that this message replaces for good."""
+    maybe_sent: bool = False
+    id: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Bubble:
+    """A message that will be replaced: progress, an approval or a question."""
+
+    address: Address
+    epitaph: str
+    """What it says if Switchboard restarts before it is closed."""
+    key: str = field(default_factory=new_ticket)
+    ref: str = ""
+    is_shown: bool = False
+    """Its first send has begun, so a person may have seen it."""

@@ -1,0 +1,43 @@
+"""What the Harness asks the core before a model step or a tool call, and the answers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    session_id: str
+    child_id: str
+    """Set when a subagent of the session is asking."""
+    position: int
+    """How far the session's feed must have been read to know all that the caller does."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    id: str
+    name: str
+    arguments: Any
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class StepPlan:
+    prompt: str
+    tools: tuple[ToolSpec, ...]
+    allowed: frozenset[str] | None
+    """The Harness's own tools that may be offered; None means all."""
+    model: str
+
+
+class Denied(Exception):
+    """The step or the call may not happen. The model may read the message."""

@@ -1,0 +1,1 @@
+"""Network plumbing that the channels and the Harness share."""

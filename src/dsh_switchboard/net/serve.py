@@ -1,0 +1,29 @@
+"""Our own HTTP listeners."""
+
+from __future__ import annotations
+
+import hmac
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+
+LOOPBACK = "127.0.0.1"
+
+
+@asynccontextmanager
+async def serve(app: web.Application, port: int = 0) -> AsyncIterator[str]:
+    """Listen on loopback and yield the address. A handler is cancelled when its client leaves."""
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.2)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, LOOPBACK, port).start()
+        yield f"http://{LOOPBACK}:{runner.addresses[0][1]}"
+    finally:
+        await runner.cleanup()
+
+
+def require_bearer(request: web.Request, token: str) -> None:
+    offered = request.headers.get("Authorization", "")
+    if not hmac.compare_digest(offered.encode(errors="replace"), f"Bearer {token}".encode()):
+        raise web.HTTPUnauthorized

@@ -1,0 +1,62 @@
+"""What was decided about people and chats, on top of config.toml."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+
+from sqlalchemy import Connection, func, select
+
+from dsh_switchboard.model.chat import Address, Role
+from dsh_switchboard.store import schema
+from dsh_switchboard.store.schema import grants, knocks, moves, preferences
+
+_KNOCKS_KEPT = 200
+
+
+def all_grants(db: Connection) -> dict[Address, Role]:
+    rows = db.execute(select(grants).order_by(grants.c.granted_at))
+    return {Address.parse(row.address): Role[row.role.upper()] for row in rows}
+
+
+def grant(db: Connection, subject: Address, role: Role) -> None:
+    db.execute(grants.delete().where(grants.c.address == subject.key))
+    db.execute(grants.insert(), {"address": subject.key, "role": role.word, "granted_at": time.time()})
+    db.execute(knocks.delete().where(knocks.c.address == subject.key))
+
+
+def all_preferences(db: Connection) -> dict[Address, dict[str, str]]:
+    return {Address.parse(row.address): row.settings for row in db.execute(select(preferences))}
+
+
+def prefer(db: Connection, address: Address, settings: Mapping[str, str]) -> None:
+    db.execute(preferences.delete().where(preferences.c.address == address.key))
+    db.execute(preferences.insert(), {"address": address.key, "settings": dict(settings)})
+
+
+def knock(db: Connection, subject: Address, name: str) -> None:
+    db.execute(knocks.delete().where(knocks.c.address == subject.key))
+    db.execute(knocks.insert(), {"address": subject.key, "name": name, "knocked_at": time.time()})
+    newest = select(knocks.c.address).order_by(knocks.c.knocked_at.desc()).limit(_KNOCKS_KEPT)
+    db.execute(knocks.delete().where(knocks.c.address.not_in(newest)))
+
+
+def recent_knocks(db: Connection, channel: str, most: int) -> list[tuple[Address, str]]:
+    here = knocks.c.address.startswith(f"{channel}:", autoescape=True)
+    rows = db.execute(select(knocks).where(here).order_by(knocks.c.knocked_at.desc()).limit(most))
+    return [(Address.parse(row.address), row.name) for row in rows]
+
+
+def all_moves(db: Connection) -> dict[Address, Address]:
+    return {Address.parse(row.new): Address.parse(row.old) for row in db.execute(select(moves))}
+
+
+def move(db: Connection, old: Address, new: Address) -> None:
+    """Give a chat's rows, and its topics', to its new id. The outbox is redirected as it is sent."""
+    db.execute(moves.insert(), {"new": new.key, "old": old.key})
+    for table in (grants, preferences, knocks):
+        db.execute(table.delete().where(table.c.address == new.key))
+    for table in (grants, preferences, knocks, schema.inbox, schema.sessions):
+        address = table.c.address
+        in_chat = (address == old.key) | address.startswith(f"{old.key}/", autoescape=True)
+        db.execute(table.update().where(in_chat).values(address=func.replace(address, old.key, new.key)))

@@ -1,0 +1,80 @@
+"""Messages, from their arrival until they are too old to be delivered twice."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, Row, bindparam, select
+
+from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.inbound import Message
+from dsh_switchboard.model.records import Entry
+from dsh_switchboard.model.turn import Origin
+from dsh_switchboard.store.schema import inbox
+
+_MESSAGE = TypeAdapter(Message)
+_FIND = select(inbox.c.id).where(inbox.c.key == bindparam("key"))
+_INSERT = inbox.insert().returning(inbox.c.id)
+_UPDATE = inbox.update().where(inbox.c.id == bindparam("entry"))
+_PENDING = select(inbox).where(inbox.c.finished_at.is_(None)).order_by(inbox.c.id)
+
+
+def add(db: Connection, entry: Entry, *, is_command: bool = False) -> bool:
+    """Gives the entry its id. False if the message is here already."""
+    message = entry.message
+    key = f"{message.address.channel}:{message.id}"
+    if db.scalar(_FIND, {"key": key}) is not None:
+        return False
+    row = {
+        "key": key,
+        "address": message.address.key,
+        "message": _MESSAGE.dump_python(message, exclude={"address"}, exclude_defaults=True),
+        "is_command": is_command,
+        "origin": entry.origin.value,
+        **_attempt(entry),
+    }
+    entry.id = db.execute(_INSERT, row).scalar_one()
+    return True
+
+
+def reopen(db: Connection, entries: Sequence[Entry]) -> None:
+    for entry in entries:
+        db.execute(_UPDATE, {"entry": entry.id, "finished_at": None, "turn": None, **_attempt(entry)})
+
+
+def finish(db: Connection, entries: Sequence[Entry]) -> None:
+    """They can be retried together, under the first one's ticket."""
+    for entry in entries:
+        db.execute(_UPDATE, {"entry": entry.id, "finished_at": time.time(), "turn": entries[0].ticket})
+
+
+def dismiss(db: Connection, entry: Entry) -> None:
+    """Finish what never was a turn, and so cannot be retried."""
+    db.execute(_UPDATE, {"entry": entry.id, "finished_at": time.time(), "turn": None})
+
+
+def pending(db: Connection, *, commands: bool) -> list[Entry]:
+    return [_entry(row) for row in db.execute(_PENDING.where(inbox.c.is_command == commands))]
+
+
+def finished_turn(db: Connection, address: Address, ticket: str = "") -> list[Entry]:
+    """The entries of the turn with this ticket, or else of the conversation's last turn."""
+    here = inbox.c.address == address.key
+    last = select(inbox.c.turn).where(here, inbox.c.turn.is_not(None)).order_by(inbox.c.finished_at.desc())
+    turn = ticket or db.scalar(last.limit(1)) or ""
+    rows = db.execute(select(inbox).where(here, inbox.c.turn == turn).order_by(inbox.c.id))
+    return [_entry(row) for row in rows]
+
+
+def _attempt(entry: Entry) -> dict[str, Any]:
+    return {name: getattr(entry, name) for name in ("ticket", "session_id", "manner", "reruns", "due_at")}
+
+
+def _entry(row: Row[*tuple[Any, ...]]) -> Entry:
+    message = _MESSAGE.validate_python({**row.message, "address": Address.parse(row.address)})
+    return Entry(
+        message, row.due_at, row.ticket, Origin(row.origin), row.session_id, row.manner, row.reruns, row.id
+    )

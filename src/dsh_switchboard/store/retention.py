@@ -1,0 +1,22 @@
+"""Forget what is too old to matter."""
+
+from __future__ import annotations
+
+from sqlalchemy import Connection, select
+
+from dsh_switchboard.store.schema import causes, inbox, invitations, outbox, sessions
+
+DAY = 86_400
+MESSAGES_KEPT = 7 * DAY
+SESSIONS_KEPT = 400 * DAY  # after /new; long enough for a yearly schedule to find its chat
+_BATCH = 2_000  # so that no message waits long behind the sweep
+
+
+def sweep(db: Connection, now: float) -> bool:
+    """True if there is more to remove."""
+    db.execute(invitations.delete().where(invitations.c.expires_at < now))
+    db.execute(outbox.delete().where(outbox.c.queued_at < now - MESSAGES_KEPT, outbox.c.failure.is_not(None)))
+    db.execute(sessions.delete().where(sessions.c.used_at < now - SESSIONS_KEPT, ~sessions.c.is_current))
+    db.execute(causes.delete().where(causes.c.used_at < now - SESSIONS_KEPT))
+    old = select(inbox.c.id).where(inbox.c.finished_at < now - MESSAGES_KEPT).limit(_BATCH)
+    return db.execute(inbox.delete().where(inbox.c.id.in_(old))).rowcount == _BATCH

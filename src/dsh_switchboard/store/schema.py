@@ -1,0 +1,118 @@
+"""The tables as they are today. A change here needs a migration."""
+
+from __future__ import annotations
+
+from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+
+REVISION = "0001"
+
+metadata = MetaData()
+
+inbox = Table(
+    "inbox",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("address", Text, nullable=False),
+    Column("message", JSON, nullable=False),
+    Column("is_command", Boolean, nullable=False),
+    Column("origin", Text, nullable=False),
+    Column("session_id", Text, nullable=False),
+    Column("ticket", Text, nullable=False),
+    Column("manner", Text, nullable=False),
+    Column("reruns", Integer, nullable=False),
+    Column("due_at", Double, nullable=False),
+    Column("finished_at", Double),
+    # The ticket of the first entry in the turn that finished this one.
+    Column("turn", Text),
+    Index("inbox_by_address", "address", "finished_at"),
+    Index("inbox_by_finish", "finished_at"),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("address", Text, nullable=False),
+    Column("part", JSON, nullable=False),
+    Column("opens", Text, nullable=False),
+    Column("closes", Text, nullable=False),
+    Column("maybe_sent", Boolean, nullable=False),
+    Column("queued_at", Double, nullable=False),
+    Column("failure", Text),
+)
+
+bubbles = Table(
+    "bubbles",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("address", Text, nullable=False),
+    Column("ref", Text, nullable=False),
+    Column("epitaph", Text, nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("address", Text, nullable=False),
+    Column("restricted", Boolean, nullable=False),
+    Column("folder", Text, nullable=False),
+    Column("creator", JSON, nullable=False),
+    Column("is_current", Boolean, nullable=False),
+    Column("settled_turn", Integer, nullable=False),
+    Column("used_at", Double, nullable=False),
+    Index("sessions_by_address", "address", "is_current"),
+)
+
+# Who set a schedule, job or goal going: the principal of the turns that it starts.
+causes = Table(
+    "causes",
+    metadata,
+    Column("session_id", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("person", JSON, nullable=False),
+    Column("used_at", Double, nullable=False),
+)
+
+# Roles and admissions given from a chat. The subject is a person's private chat, or a group.
+grants = Table(
+    "grants",
+    metadata,
+    Column("address", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("granted_at", Double, nullable=False),
+)
+
+preferences = Table(
+    "preferences",
+    metadata,
+    Column("address", Text, primary_key=True),
+    Column("settings", JSON, nullable=False),
+)
+
+# Chats that the platform renumbered, so that config.toml's old ids keep their meaning.
+moves = Table(
+    "moves",
+    metadata,
+    Column("new", Text, primary_key=True),
+    Column("old", Text, nullable=False),
+)
+
+invitations = Table(
+    "invitations",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("channel", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+# Strangers and groups that spoke to the bot.
+knocks = Table(
+    "knocks",
+    metadata,
+    Column("address", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("knocked_at", Double, nullable=False),
+)

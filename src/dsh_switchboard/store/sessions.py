@@ -1,0 +1,63 @@
+"""Which Harness sessions are ours, and who started what in them."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, select
+
+from dsh_switchboard.model.chat import Address, Person
+from dsh_switchboard.model.records import SessionRecord
+from dsh_switchboard.store.schema import causes, sessions
+
+_UPDATE = sessions.update().where(sessions.c.id == bindparam("session"))
+
+
+def make_current(db: Connection, session: SessionRecord) -> None:
+    retire(db, session.address)
+    row = {**asdict(session), "address": session.address.key, "is_current": True, "used_at": time.time()}
+    db.execute(sessions.insert(), row)
+
+
+def retire(db: Connection, address: Address) -> None:
+    db.execute(sessions.update().where(sessions.c.address == address.key).values(is_current=False))
+
+
+def set_settled(db: Connection, session_id: str, turn: int, at: float) -> None:
+    db.execute(_UPDATE, {"session": session_id, "settled_turn": turn, "used_at": at})
+
+
+def get(db: Connection, session_id: str) -> SessionRecord | None:
+    row = db.execute(select(sessions).where(sessions.c.id == session_id)).first()
+    return None if row is None else _record(row)
+
+
+def current(db: Connection, address: Address) -> SessionRecord | None:
+    row = db.execute(select(sessions).where(sessions.c.address == address.key, sessions.c.is_current)).first()
+    return None if row is None else _record(row)
+
+
+def unsettled_since(db: Connection, times: Mapping[str, float]) -> list[SessionRecord]:
+    """Of the sessions named, those in which no turn was settled after the time given."""
+    rows = db.execute(select(sessions).where(sessions.c.id.in_(times)))
+    return [_record(row) for row in rows if row.used_at < times[row.id]]
+
+
+def remember_causes(db: Connection, session_id: str, ids: Sequence[str], person: Person) -> None:
+    db.execute(causes.delete().where(causes.c.session_id == session_id, causes.c.id.in_(ids)))
+    row = {"session_id": session_id, "person": asdict(person), "used_at": time.time()}
+    db.execute(causes.insert(), [{**row, "id": cause} for cause in set(ids)])
+
+
+def people_behind(db: Connection, session_id: str, ids: Sequence[str]) -> list[Person]:
+    named = (causes.c.session_id == session_id, causes.c.id.in_(ids))
+    db.execute(causes.update().where(*named).values(used_at=time.time()))
+    return [Person(**person) for person in db.scalars(select(causes.c.person).where(*named))]
+
+
+def _record(row: Row[*tuple[Any, ...]]) -> SessionRecord:
+    address, creator = Address.parse(row.address), Person(**row.creator)
+    return SessionRecord(row.id, address, row.restricted, row.folder, creator, row.settled_turn)

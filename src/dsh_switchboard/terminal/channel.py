@@ -1,0 +1,112 @@
+"""The terminal as a Channel. Whoever can read the home's token is its owner."""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+import time
+from contextlib import suppress
+
+from aiohttp import WSMsgType, web
+
+from dsh_switchboard.config.load import TERMINAL
+from dsh_switchboard.config.settings import ChannelSettings
+from dsh_switchboard.model.channel import (
+    Capabilities,
+    ChannelHost,
+    Identity,
+    OutcomeUnknown,
+    Refused,
+    Unreachable,
+)
+from dsh_switchboard.model.chat import Address, Person
+from dsh_switchboard.model.inbound import Message
+from dsh_switchboard.model.outbound import Part
+from dsh_switchboard.net.serve import require_bearer
+from dsh_switchboard.terminal.wire import FROM_CLIENT, SHOWN, Seen, Shown, Typed
+from dsh_switchboard.text.split import Limit
+
+_PERSON = Person("local", "you")
+_ADDRESS = Address(TERMINAL, "private", _PERSON.id)
+_IDENTITY = Identity("switchboard chat")
+RULES = ChannelSettings(type=TERMINAL, owners=(_PERSON.id,), pacing=False)
+
+
+class TerminalChannel:
+    capabilities = Capabilities(
+        Limit(1 << 24), "markdown", edits=True, preview_after=0.05, preview_every=0.08
+    )
+
+    def __init__(self, token: str) -> None:
+        self._token = token
+        self._host: asyncio.Future[ChannelHost] = asyncio.Future()
+        self._clients: dict[web.WebSocketResponse, str] = {}  # each with the prefix of its refs
+        self._unseen: dict[str, asyncio.Event] = {}
+
+    async def listen(self, host: ChannelHost) -> None:
+        self._host.set_result(host)
+        host.online(_IDENTITY)
+        await asyncio.Future()
+
+    async def attend(self, request: web.Request) -> web.WebSocketResponse:
+        require_bearer(request, self._token)
+        host, socket = await asyncio.shield(self._host), web.WebSocketResponse(max_msg_size=16 << 20)
+        await socket.prepare(request)
+        self._clients[socket] = ""
+        host.online(_IDENTITY)  # what waited for a reader is sent now
+        try:
+            async for frame in socket:
+                match FROM_CLIENT.validate_json(frame.data) if frame.type is WSMsgType.TEXT else None:
+                    case Seen(ref) if ref in self._unseen:
+                        self._unseen[ref].set()
+                    case Typed(ref, text, patient):
+                        self._clients[socket] = ref.partition(":")[0]
+                        message = Message(
+                            ref, _ADDRESS, _PERSON, text.strip(), time.time(), ref, patient=patient
+                        )
+                        await asyncio.shield(host.receive([message]))
+        finally:
+            del self._clients[socket]
+        return socket
+
+    async def send(self, address: Address, part: Part) -> str:
+        if not self._clients:
+            raise Unreachable("CHANNEL_NETWORK", "no terminal is open")
+        ref = secrets.token_hex(8)
+        self._unseen[ref] = asyncio.Event()
+        try:
+            async with asyncio.timeout(5):
+                await self._write(Shown(ref, part))
+                if part.purpose != "progress":
+                    await self._unseen[ref].wait()
+        except TimeoutError:
+            raise OutcomeUnknown("CHANNEL_NETWORK", "the terminal did not answer") from None
+        finally:
+            del self._unseen[ref]
+        return ref
+
+    async def edit(self, address: Address, ref: str, part: Part) -> None:
+        await self._write(
+            Shown(ref, part, is_edit=True) if part.is_quiet else Shown(ref, Part("", (), "progress"), True)
+        )
+        if not part.is_quiet:
+            raise Refused("SEND_REFUSED", "what is printed stays")  # so it is sent anew, and confirmed
+
+    async def show_typing(self, address: Address) -> None:
+        pass
+
+    async def acknowledge(self, press: Message, toast: str, *, spent: bool) -> None:
+        pass
+
+    async def close(self) -> None:
+        for socket in list(self._clients):
+            await socket.close()
+
+    async def _write(self, shown: Shown) -> None:
+        """A reply goes to the client that asked, if it is still there."""
+        asker = shown.part.reply_to.partition(":")[0]
+        for socket in [s for s, client in self._clients.items() if client and client == asker] or list(
+            self._clients
+        ):
+            with suppress(ConnectionError):
+                await socket.send_bytes(SHOWN.dump_json(shown))

@@ -1,0 +1,60 @@
+"""One message and its answer, for scripts: the answer goes to stdout and all else to stderr."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from dsh_switchboard.model.outbound import Part
+from dsh_switchboard.terminal.client import Client, is_last_word
+from dsh_switchboard.terminal.paint import harmless, paint
+
+Responder = Callable[[Part], Awaitable[str]]
+
+
+async def ask_once(client: Client, text: str, respond: Responder) -> bool:
+    """False if the turn failed. Cancelling this stops the turn."""
+    ref = await client.say(text, patient=True)
+    is_ours_running = False
+    try:
+        while True:
+            shown = await client.read()
+            part, is_ours = shown.part, shown.part.reply_to == ref
+            is_ours_running = is_ours_running or is_ours
+            if shown.is_edit or part.purpose == "progress":
+                continue
+            is_result = is_ours and part.purpose in ("answer", "notice")
+            written = harmless(part.text) if part.purpose == "answer" else paint(part).plain
+            print(written, file=sys.stdout if is_result else sys.stderr, flush=True)
+            if is_ours and part.purpose == "ask":
+                await client.say(await respond(part))
+            elif is_ours and is_last_word(shown):
+                return part.purpose != "error"
+    except asyncio.CancelledError:
+        if is_ours_running:
+            await client.say("/stop")
+            with suppress(TimeoutError):
+                async with asyncio.timeout(2):
+                    while not is_last_word(await client.read()):
+                        pass
+        raise
+
+
+def is_approval(ask: Part) -> bool:
+    return any(button.command.startswith("/approve") for row in ask.buttons for button in row)
+
+
+async def ask_the_user(ask: Part) -> str:
+    """With no terminal to ask in, approvals are rejected."""
+    if not sys.stdin.isatty():
+        return "no" if is_approval(ask) else "Nobody is here to answer. Use your own judgement."
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.output import create_output
+
+    session: PromptSession[str] = PromptSession(output=create_output(sys.stderr))
+    try:
+        return await session.prompt_async("› ")
+    except (KeyboardInterrupt, EOFError):
+        return "/stop"
