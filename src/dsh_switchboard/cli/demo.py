@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -60,9 +61,10 @@ class _Script:
         self._results[step] = request.tool_result.strip()
         if step < 3:
             return (_LOOK, _RUN, _ASK)[step] | {"delay": _PACE}
+        items = re.findall(r"^\d+: (.*)", self._results[1], re.MULTILINE)
         text = (
             "You have seen a **tool**, an **approval** and a **question**, and this is a streamed answer.\n"
-            f"The read tool gave me:\n```\n{self._results[1]}\n```\n"
+            f"The read tool found: {', '.join(items)}.\n"
             f"The command gave me:\n```\n{self._results[2]}\n```\n"
             f"Your answer reached me as:\n```json\n{self._results[3]}\n```\n"
             "To do this with a real model, run `switchboard`."

@@ -70,7 +70,9 @@ def question_body(say: Texts, question: Question, number: int, total: int) -> st
 def question_hint(say: Texts, question: Question) -> Markdown:
     if question.approving_label:
         return say("question.hint_plan")
-    return say("question.hint_" + ("several" if question.several else "one" if question.options else "text"))
+    return say(
+        f"question.hint_{'text' if not question.options else 'several' if question.several else 'one'}"
+    )
 
 
 def question_buttons(say: Texts, question: Question, code: str, picked: Collection[int]) -> Keyboard:

@@ -71,11 +71,13 @@ class Conversation:
         active = self.active()
         self.backlog.add(entry)
         self.wake()
-        if busy is None or entry.message.patient:
+        if busy is None:
             return
         directory, replies = self._services.directory, self.backlog.replies(entry)
         chat = directory.chat(self.address)
-        is_entitled = directory.may_control(self.address, entry.message.sender, active[0].message.sender)
+        is_entitled = not entry.message.patient and directory.may_control(
+            self.address, entry.message.sender, active[0].message.sender
+        )
         if is_entitled and chat.busy == "steer" and busy is self._current:
             self._steers.add(entry)
         elif is_entitled and chat.busy == "interrupt":

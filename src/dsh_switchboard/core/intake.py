@@ -43,7 +43,7 @@ class Intake:
                 await self._dispatcher.perform(entry)
 
     async def receive(self, events: Sequence[Event]) -> None:
-        """Prompts in a row share a commit. Anything else may change what follows it, so it is done in its place."""
+        """Prompts in a row share a commit. Anything else can change what follows, so it keeps its place."""
         storing: _Storing = []
         for event in events:
             if isinstance(event, Message) and self._is_prompt(event):
@@ -118,7 +118,8 @@ class Intake:
         role = self._services.directory.role(message.address, message.sender)
         if role is Role.STRANGER:
             await self._knock(message.address, message.chat_title or message.sender.label)
-        message = replace(message, text=self._services.asks.as_command(message) or message.text)
+        if not self._dispatcher.is_command(message):
+            message = replace(message, text=self._services.asks.as_command(message) or message.text)
         if self._dispatcher.is_command(message):
             is_heard = self._dispatcher.may_try(message, role)
         else:

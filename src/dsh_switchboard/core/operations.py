@@ -75,11 +75,13 @@ class Operations:
             links=tuple(self.services.links.values()) if sees_machine and self.role is Role.OWNER else (),
         )
 
-    async def stop(self, ticket: str = "") -> None:
-        """With a ticket, only if that is still the running turn."""
+    async def stop(self, which: str = "") -> None:
+        """The running turn; or, given a ticket or a message's id, that message wherever it is in line."""
         conversation = self._conversation
         active = conversation.active()
-        if not active or ticket not in ("", active[0].ticket):
+        if which and not any(which in (entry.ticket, entry.message.id) for entry in active):
+            active = [entry for entry in conversation.backlog if which in (entry.ticket, entry.message.id)]
+        if not active:
             raise Refusal("turn.nothing_running")
         self._require_control(active[0].message.sender)
         replies = conversation.backlog.replies(active[0])

@@ -59,12 +59,9 @@ class TerminalChannel:
                 match FROM_CLIENT.validate_json(frame.data) if frame.type is WSMsgType.TEXT else None:
                     case Seen(ref) if ref in self._unseen:
                         self._unseen[ref].set()
-                    case Typed(ref, text, patient):
-                        self._clients[socket] = ref.partition(":")[0]
-                        message = Message(
-                            ref, _ADDRESS, _PERSON, text.strip(), time.time(), ref, patient=patient
-                        )
-                        await asyncio.shield(host.receive([message]))
+                    case Typed() as typed:
+                        self._clients[socket] = typed.ref.partition(":")[0]
+                        await asyncio.shield(host.receive([_message(typed)]))
         finally:
             del self._clients[socket]
         return socket
@@ -110,3 +107,11 @@ class TerminalChannel:
         ):
             with suppress(ConnectionError):
                 await socket.send_bytes(SHOWN.dump_json(shown))
+
+
+def _message(typed: Typed) -> Message:
+    press = typed.ref if typed.as_button else ""
+    text = typed.text.strip()
+    return Message(
+        typed.ref, _ADDRESS, _PERSON, text, time.time(), typed.ref, press=press, patient=typed.patient
+    )

@@ -22,9 +22,9 @@ class Client:
         prefix = secrets.token_hex(6)
         self._refs = (f"{prefix}:{number}" for number in itertools.count())
 
-    async def say(self, text: str, *, patient: bool = False) -> str:
+    async def say(self, text: str, *, patient: bool = False, as_button: bool = False) -> str:
         """Returns the ref that replies to it will carry."""
-        typed = Typed(next(self._refs), well_formed(text), patient)
+        typed = Typed(next(self._refs), well_formed(text), patient, as_button)
         await self._write(typed)
         return typed.ref
 

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from dsh_switchboard.model.outbound import Part
+from dsh_switchboard.model.problem import SetupError
 from dsh_switchboard.terminal.client import Client, is_last_word
 from dsh_switchboard.terminal.paint import harmless, paint
 
@@ -17,12 +18,10 @@ Responder = Callable[[Part], Awaitable[str]]
 async def ask_once(client: Client, text: str, respond: Responder) -> bool:
     """False if the turn failed. Cancelling this stops the turn."""
     ref = await client.say(text, patient=True)
-    is_ours_running = False
     try:
         while True:
             shown = await client.read()
             part, is_ours = shown.part, shown.part.reply_to == ref
-            is_ours_running = is_ours_running or is_ours
             if shown.is_edit or part.purpose == "progress":
                 continue
             is_result = is_ours and part.purpose in ("answer", "notice")
@@ -33,12 +32,11 @@ async def ask_once(client: Client, text: str, respond: Responder) -> bool:
             elif is_ours and is_last_word(shown):
                 return part.purpose != "error"
     except asyncio.CancelledError:
-        if is_ours_running:
-            await client.say("/stop")
-            with suppress(TimeoutError):
-                async with asyncio.timeout(2):
-                    while not is_last_word(await client.read()):
-                        pass
+        with suppress(TimeoutError, SetupError):
+            await client.say(f"/stop {ref}", as_button=True)
+            async with asyncio.timeout(2):
+                while not is_last_word(await client.read()):
+                    pass
         raise
 
 

@@ -25,10 +25,11 @@ def paint(part: Part) -> Text:
     text = Text(harmless(rich.text), _TONES.get(part.purpose, ""))
     for span in rich.spans:
         if span.style == "pre" and span.value:
-            code = Syntax("", span.value, theme="ansi_dark", tab_size=0).highlight(
+            code = Syntax("", span.value, theme="ansi_dark", tab_size=1).highlight(
                 text.plain[span.start : span.end]
             )
-            text.spans += [style.move(span.start) for style in code.spans]
+            for start, end, style in code.spans:
+                text.stylize(style, span.start + start, min(span.start + end, span.end))
         else:
             text.stylize(_STYLES.get(span.style, span.style), span.start, span.end)
     for link in (span.value for span in rich.spans if span.style == "link"):

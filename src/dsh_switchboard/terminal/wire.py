@@ -24,6 +24,7 @@ class Typed:
     ref: str
     text: str
     patient: bool = False
+    as_button: bool = False
 
 
 @dataclass(frozen=True, slots=True)

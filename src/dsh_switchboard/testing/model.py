@@ -110,6 +110,8 @@ class ScriptedModel:
         self.respond = respond
         self.requests: list[ModelRequest] = []
         self.url = ""
+        self.hung_up: asyncio.Queue[str] = asyncio.Queue()
+        """The holds during which the Harness dropped its request."""
         self._record = record
         self._failures: Counter[tuple[str, int]] = Counter()
         self._gates: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
@@ -123,6 +125,13 @@ class ScriptedModel:
 
     def release(self, hold: str) -> None:
         self._gates[hold].set()
+
+    async def _hold(self, name: str) -> None:
+        try:
+            await self._gates[name].wait()
+        except asyncio.CancelledError:
+            self.hung_up.put_nowait(name)
+            raise
 
     async def _handle(self, http: web.Request) -> web.StreamResponse:
         raw = await http.read()
@@ -145,7 +154,7 @@ class ScriptedModel:
                 if event == "word" and "delay" in step:
                     await asyncio.sleep(step["delay"])
                 elif event == "said" and "hold" in step:
-                    await self._gates[step["hold"]].wait()
+                    await self._hold(step["hold"])
                 elif isinstance(event, bytes):
                     await response.write(event)
         return response

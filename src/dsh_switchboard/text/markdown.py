@@ -47,8 +47,7 @@ class _Writer:
         self._indent = ""
 
     def result(self) -> RichText:
-        spans = sorted(self._spans[::-1], key=lambda span: (span.start, -span.end))
-        return RichText("".join(self._pieces), tuple(spans))
+        return RichText("".join(self._pieces), tuple(self._spans))
 
     def _write(self, text: str) -> None:
         if text:
@@ -57,13 +56,13 @@ class _Writer:
 
     @contextmanager
     def _styled(self, style: Style, value: str = "") -> Iterator[None]:
-        start = self._length
+        start, place = self._length, len(self._spans)
         redundant = style in self._open or (style == "code" and "link" in self._open)
         self._open.append(style)
         yield
         self._open.pop()
         if self._length > start and not redundant:
-            self._spans.append(Span(style, start, self._length, value))
+            self._spans.insert(place, Span(style, start, self._length, value))
 
     def blocks(self, nodes: Sequence[Node], gap: str) -> None:
         for index, node in enumerate(nodes):

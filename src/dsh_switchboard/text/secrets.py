@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 _SHORTEST = 8  # shorter values, such as a local server's key "none", are ordinary words
+_HARMLESS = 4  # the first characters of one give nothing away
 
 
 class Secrets:
@@ -25,5 +26,10 @@ class Secrets:
     def mask_unfinished(self, text: str) -> str:
         """For text that is still being written: an ending that may grow into a secret is held back."""
         text = self.mask(text)
-        begun = (size for value in self._values for size in range(len(value)) if text.endswith(value[:size]))
+        begun = (
+            size
+            for value in self._values
+            for size in range(_HARMLESS, len(value))
+            if text.endswith(value[:size])
+        )
         return text[: len(text) - max(begun, default=0)]

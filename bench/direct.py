@@ -1,0 +1,77 @@
+"""The floor: the same trimmed Harness with no gateway and no plugin, prompted over its own API."""
+
+import asyncio
+import json
+import secrets
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+import deepseek_harness_runtime
+
+from dsh_switchboard.cli.process import read_config
+from dsh_switchboard.config.home import Home
+from dsh_switchboard.config.load import DeepSeek
+from dsh_switchboard.core.modes import CHAT
+from dsh_switchboard.harness import launch
+from dsh_switchboard.harness.process import HarnessProcess
+from dsh_switchboard.harness.rpc import Rpc
+from tests.support.gateway import KEY
+
+PERSONA = {"prefix": CHAT.prompt, "complete": True, "includeRuntimeContext": False}
+PERSONA_ONLY = {
+    "id": "preset-persona",
+    "name": "@deepseek-ai/dsh-agent-preset",
+    "config": {
+        "id": "persona",
+        "plugins": [{"id": "p", "name": "@deepseek-ai/dsh-persona", "config": PERSONA}],
+    },
+}
+PRESETS = {"agent": "standard", "chat": "persona"}
+
+
+class DirectSession:
+    def __init__(self, rpc, session_id):
+        self._rpc, self._id, self._ended = rpc, session_id, asyncio.Event()
+
+    def on_item(self, item):
+        if item["type"] == "event" and item["event"]["type"] == "turn/end":
+            assert item["event"]["data"]["reason"]["kind"] == "completed", item
+            self._ended.set()
+
+    async def turn(self, text):
+        self._ended.clear()
+        request = {"requestId": secrets.token_hex(8), "sessionId": self._id, "mode": "queue"}
+        await self._rpc.call(
+            "session/prompt", request={**request, "content": [{"type": "text", "text": text}]}
+        )
+        await self._ended.wait()
+
+
+@asynccontextmanager
+async def direct_harness(folder, gateway):
+    """Yields a function that opens a session like one in the given mode."""
+    url = gateway.model.url
+    config = replace(read_config(Home(folder)), deepseek=DeepSeek(KEY, url, url))
+    rows = [row for row in json.loads(launch.patch(config, folder)) if "insert" not in row]
+    config.home.harness.mkdir(parents=True)
+    patch = folder / "patch.json"
+    patch.write_text(json.dumps([*rows, {"insert": [PERSONA_ONLY]}]))
+    runtime = deepseek_harness_runtime.resolve_bundled_launch_args("exe")
+    command = [*runtime, "--profile", "web", "--patch", str(patch), "--no-open", "--port", "0"]
+    environment = launch.environment(config, "", gateway.env)
+    async with (
+        HarnessProcess.start(command, environment, config.home.harness, print) as process,
+        Rpc.connect(*await process.login()) as rpc,
+    ):
+
+        async def open_session(mode):
+            made = await rpc.call(
+                "session/create", request={"cwd": str(folder / "w"), "agentPreset": PRESETS[mode]}
+            )
+            address = {"kind": "session", "sessionId": made["sessionId"]}
+            _, stream = await rpc.open("session/follow", request={"address": address})
+            session = DirectSession(rpc, made["sessionId"])
+            stream.listen(session.on_item, lambda: None)
+            return session
+
+        yield open_session

@@ -1,0 +1,27 @@
+import os
+import shutil
+
+import pytest
+
+from tests.support.gateway import stage
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        if not shutil.which(program := mark.args[0]):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the program {program} is not installed")
+
+
+@pytest.fixture(scope="module")
+async def shared(tmp_path_factory):
+    """One running gateway for a module. Tests keep apart by using fresh people and groups."""
+    async with stage(tmp_path_factory.mktemp("shared")) as gateway:
+        await gateway.start()
+        yield gateway
+
+
+@pytest.fixture
+async def own(tmp_path):
+    """A gateway for one test to configure, start and break."""
+    async with stage(tmp_path) as gateway:
+        yield gateway
