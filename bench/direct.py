@@ -15,7 +15,7 @@ from dsh_switchboard.core.modes import CHAT
 from dsh_switchboard.harness import launch
 from dsh_switchboard.harness.process import HarnessProcess
 from dsh_switchboard.harness.rpc import Rpc
-from tests.support.gateway import KEY
+from dsh_switchboard.testing.rig import KEY
 
 PERSONA = {"prefix": CHAT.prompt, "complete": True, "includeRuntimeContext": False}
 PERSONA_ONLY = {

@@ -7,11 +7,11 @@ from statistics import median
 
 import psutil
 
-from dsh_switchboard.terminal.client import connect, is_last_word
+from dsh_switchboard.terminal.client import connect
 from dsh_switchboard.terminal.wire import Contact
 from dsh_switchboard.testing import script
-from tests.support.steps import ask, hold, question
-from tests.support.waiting import until
+from dsh_switchboard.testing.steps import ask, hold, question
+from dsh_switchboard.testing.waiting import until
 
 WARM_UP, TURNS = 20, 100
 IDLE = 20  # seconds
@@ -142,7 +142,7 @@ async def large_inputs(gateway):
 
         async def terminal_turn():
             await client.say("hello")
-            while not is_last_word(await client.read()):
+            while not (await client.read()).part.is_last_word:
                 pass
 
         yield Row(

@@ -5,6 +5,8 @@ import pytest
 
 from tests.support.gateway import stage
 
+pytest.register_assert_rewrite("dsh_switchboard.testing.contract")
+
 
 def pytest_runtest_setup(item):
     for mark in item.iter_markers("needs"):

@@ -22,6 +22,7 @@ from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.delivery import Delivery
 from dsh_switchboard.core.directory import Directory
 from dsh_switchboard.core.dispatch import Dispatcher
+from dsh_switchboard.core.files import file_tools
 from dsh_switchboard.core.intake import Intake
 from dsh_switchboard.core.links import Connection, Link
 from dsh_switchboard.core.observers import TurnLog
@@ -35,6 +36,8 @@ from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.harness.embedded import EmbeddedHarness
 from dsh_switchboard.harness.endpoint import serve_plugin
 from dsh_switchboard.i18n import for_log
+from dsh_switchboard.media.shelf import Shelf
+from dsh_switchboard.media.voice import Transcriber
 from dsh_switchboard.model.channel import ChannelState
 from dsh_switchboard.model.chat import Address, Role
 from dsh_switchboard.model.problem import Problem
@@ -50,6 +53,7 @@ Announce = Callable[[str], None]
 """Shows the user something that must stay out of the log."""
 
 _TURN_GRACE, _SEND_GRACE = 3.0, 2.0
+_DOWNLOADS_AT_ONCE = 6  # each is held in memory
 
 
 @asynccontextmanager
@@ -89,8 +93,14 @@ class _Gateway:
             asks=Asks(config, harness, directory, delivery),
             slots=Slots(settings.max_parallel),
             tasks=Tasks(),
-            tools={tool.name: tool for tool in (PROGRESS_NOTE,)},
+            tools={},
             observers=(TurnLog(),),
+            shelf=Shelf(config.files_folder),
+            downloads=asyncio.Semaphore(_DOWNLOADS_AT_ONCE),
+            transcribe=Transcriber(settings.voice, config.home.path / "models", config.proxy).transcribe,
+        )
+        self._services.tools.update(
+            {tool.name: tool for tool in (PROGRESS_NOTE, *file_tools(self._services))}
         )
         self._conversations = Conversations(self._services)
         self._intake = Intake(
@@ -124,6 +134,8 @@ class _Gateway:
                     menus(COMMANDS, config.settings.language),
                     self._intake.receive,
                     self._on_link_change,
+                    services.directory,
+                    services.database,
                 )
                 self._listeners.spawn(connection.keep_listening())
             elif not terminal_only:
@@ -198,6 +210,8 @@ class _Gateway:
     async def _sweep(self) -> None:
         while True:
             is_unfinished = await self._services.database.run(retention.sweep, time.time())
+            kept = self._services.config.settings.files.keep_days * retention.DAY
+            await asyncio.to_thread(self._services.shelf.sweep, time.time() - kept)
             await asyncio.sleep(0.1 if is_unfinished else 3600)
 
 

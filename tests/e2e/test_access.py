@@ -5,9 +5,9 @@ import json
 import re
 
 from dsh_switchboard.testing import script
+from dsh_switchboard.testing.steps import hold, remind, shell
+from dsh_switchboard.testing.waiting import until
 from tests.support.gateway import FIRST_OWNER
-from tests.support.steps import hold, remind, shell
-from tests.support.waiting import until
 
 
 async def test_pairing_makes_the_first_owner_once(own):

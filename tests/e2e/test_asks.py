@@ -3,8 +3,8 @@
 import re
 
 from dsh_switchboard.testing import script
-from tests.support.steps import ask, question, shell_with_approval
-from tests.support.waiting import until
+from dsh_switchboard.testing.steps import ask, question, shell_with_approval
+from dsh_switchboard.testing.waiting import until
 
 
 def code_of(prompt):

@@ -5,11 +5,11 @@ import re
 import tomllib
 
 from dsh_switchboard.testing import script
-from tests.support.gateway import KEY
-from tests.support.steps import ask, hold, question, shell_with_approval
+from dsh_switchboard.testing.rig import KEY
+from dsh_switchboard.testing.steps import ask, hold, question, shell_with_approval
+from dsh_switchboard.testing.waiting import until
 from tests.support.telegram import TOKEN
 from tests.support.terminal import terminal
-from tests.support.waiting import until
 
 
 def as_new_install(gateway):
@@ -32,10 +32,10 @@ async def test_the_first_run_asks_checks_writes_and_ends_with_an_answer_in_teleg
         await screen.answer("DeepSeek API key:", "sk-mistyped-key", hidden=True)
         await screen.expect("refused the API key")
         await screen.answer("DeepSeek API key:", f" {KEY} ", hidden=True)
-        await screen.answer(r"Connect Telegram\?", "")
-        await screen.answer("Bot token:", "not a token", hidden=True)
+        await screen.answer("Channel to connect", "telegram")
+        await screen.answer("Bot token", "not a token", hidden=True)
         await screen.expect("looks like")
-        await screen.answer("Bot token:", TOKEN, hidden=True)
+        await screen.answer("Bot token", TOKEN, hidden=True)
         user = own.stranger()
         await user.ask(await screen.expect(r"/pair \S+"), "Your role: owner")
         await user.ask("hello from my phone")
@@ -59,8 +59,8 @@ async def test_init_sets_up_a_local_endpoint_and_its_pairing_code_works_at_the_n
         await screen.answer("openai or anthropic", "")
         await screen.answer("Its key", "", hidden=True)
         await screen.answer("Model:", "tiny")
-        await screen.answer(r"Connect Telegram\?", "y")
-        await screen.answer("Bot token:", TOKEN, hidden=True)
+        await screen.answer("Channel to connect", "telegram")
+        await screen.answer("Bot token", TOKEN, hidden=True)
         pair = await screen.expect(r"/pair \S+")
         assert await screen.exit_code() == 0
     await own.start()

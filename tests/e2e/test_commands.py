@@ -2,7 +2,7 @@
 
 from dsh_switchboard.core.intake import LONGEST_MESSAGE, MOST_WAITING
 from dsh_switchboard.testing import script
-from tests.support.steps import hold
+from dsh_switchboard.testing.steps import hold
 
 
 async def test_help_is_grouped_and_shows_what_the_reader_may_use(shared):

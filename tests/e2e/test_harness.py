@@ -18,11 +18,11 @@ from dsh_switchboard.harness.presets import RESTRICTED_PRESET, SCRIPTS
 from dsh_switchboard.harness.rpc import Rpc
 from dsh_switchboard.net.serve import serve
 from dsh_switchboard.testing import script
-from tests.support.gateway import KEY, is_alive
+from dsh_switchboard.testing.rig import KEY, is_alive
+from dsh_switchboard.testing.steps import shell, shell_with_approval
+from dsh_switchboard.testing.waiting import until
 from tests.support.proxies import Proxy
-from tests.support.steps import shell, shell_with_approval
 from tests.support.telegram import TOKEN
-from tests.support.waiting import until
 
 
 async def browser_login(gateway):

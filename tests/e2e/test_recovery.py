@@ -8,9 +8,9 @@ from collections import Counter
 import pytest
 
 from dsh_switchboard.testing import ScriptedModel, script
+from dsh_switchboard.testing.steps import hold, remind, shell_with_approval
+from dsh_switchboard.testing.waiting import until
 from tests.support.gateway import stage
-from tests.support.steps import hold, remind, shell_with_approval
-from tests.support.waiting import until
 
 
 async def kill_gateway(gateway):

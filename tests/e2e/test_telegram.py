@@ -8,10 +8,11 @@ import pytest
 from aiohttp import web
 
 from dsh_switchboard.testing import script
-from tests.support.gateway import FIRST_OWNER, KEY, stage
-from tests.support.steps import hold, shell_with_approval
+from dsh_switchboard.testing.rig import KEY
+from dsh_switchboard.testing.steps import hold, shell_with_approval
+from dsh_switchboard.testing.waiting import until
+from tests.support.gateway import FIRST_OWNER, stage
 from tests.support.telegram import TOKEN, ApiError, Telegram
-from tests.support.waiting import until
 
 
 @pytest.fixture

@@ -5,10 +5,11 @@ import asyncio
 import pytest
 
 from dsh_switchboard.testing import script
-from tests.support.gateway import FIRST_OWNER, KEY
-from tests.support.steps import hold, shell
+from dsh_switchboard.testing.rig import KEY
+from dsh_switchboard.testing.steps import hold, shell
+from dsh_switchboard.testing.waiting import until
+from tests.support.gateway import FIRST_OWNER
 from tests.support.telegram import TOKEN
-from tests.support.waiting import until
 
 
 async def test_an_owner_is_answered_and_the_session_remembers(shared):

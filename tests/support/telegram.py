@@ -6,6 +6,7 @@ the Bot API's reference. Whatever a real server would refuse for the bot's fault
 
 import asyncio
 import itertools
+import json
 import time
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
@@ -14,7 +15,8 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from dsh_switchboard.net.serve import serve
-from tests.support.waiting import until
+from dsh_switchboard.testing.platform import Upload
+from dsh_switchboard.testing.waiting import until
 
 TOKEN = "4242:stand-in_TOKEN-never-to-be-logged"
 BOT = {"id": 4242, "is_bot": True, "first_name": "Switch", "username": "switch_bot"}
@@ -44,6 +46,8 @@ class Sent:
     versions: list[str] = field(default_factory=list)
     entities: list[dict] = field(default_factory=list)
     buttons: dict[str, str] = field(default_factory=dict)
+    file: Upload | None = None
+    is_live = False
 
     @property
     def text(self):
@@ -65,6 +69,8 @@ class Telegram:
         self.menus: dict[str | None, list] = {}
         self.topics: dict[int, set[int]] = defaultdict(set)
         self.migrated: dict[int, int] = {}
+        self.files: dict[str, bytes] = {}
+        self.downloads = 0
         self.webhook = ""
         self.unconfirmed: list[dict] = []
         self.before = None
@@ -82,7 +88,8 @@ class Telegram:
     async def running(self):
         if self._validate:
             import aiogram.methods  # noqa: F401 - slow, so before anything is waiting on us
-        app = web.Application()
+        app = web.Application(client_max_size=51_000_000)
+        app.router.add_get(f"/file/bot{TOKEN}/files/{{id}}", self._download)
         app.router.add_post("/bot{token}/{method}", self._handle)
         async with serve(app) as self.url:
             yield self
@@ -107,6 +114,14 @@ class Telegram:
         self._news.set()
         return update
 
+    def file(self, content, **fields):
+        """The fields that stand for a file in a message."""
+        self.files[file_id := f"file-{self.next_id()}"] = content
+        return {"file_id": file_id, "file_unique_id": file_id, **fields}
+
+    def photo(self, content):
+        return [self.file(b"a thumbnail", width=9, height=9), self.file(content, width=99, height=99)]
+
     def next_id(self):
         return next(self._ids)
 
@@ -115,7 +130,8 @@ class Telegram:
         await until(lambda: not self.unconfirmed, "the updates to be confirmed")
 
     async def _handle(self, request):
-        method, params = request.match_info["method"], await request.json()
+        is_form = request.content_type == "multipart/form-data"
+        method, params = request.match_info["method"], await (_form(request) if is_form else request.json())
         self.calls.append((method, params, time.monotonic()))
         try:
             if request.match_info["token"] != TOKEN:
@@ -140,7 +156,9 @@ class Telegram:
             import aiogram.methods
 
             try:
-                parsed = getattr(aiogram.methods, method[0].upper() + method[1:]).model_validate(params)
+                parsed = getattr(aiogram.methods, method[0].upper() + method[1:]).model_validate(
+                    {k: "file" if isinstance(v, tuple) else v for k, v in params.items()}
+                )
             except (AttributeError, ValueError) as error:
                 self._require(False, f"{method}: {error}")
             self._require(not parsed.model_extra, f"{method}: unknown parameters {parsed.model_extra}")
@@ -189,13 +207,40 @@ class Telegram:
         self.toasts[params["callback_query_id"]] = params.get("text", "")
         return True
 
-    async def _sendMessage(self, params):
+    async def _getFile(self, params):
+        if params["file_id"] not in self.files:
+            raise ApiError(400, "Bad Request: invalid file_id")
+        if len(self.files[params["file_id"]]) > 20 << 20:
+            raise ApiError(400, "Bad Request: file is too big")
+        return {"file_id": params["file_id"], "file_path": f"files/{params['file_id']}"}
+
+    async def _download(self, request):
+        self.downloads += 1
+        response = web.StreamResponse()  # no length, so that a limit must hold while reading
+        await response.prepare(request)
+        with suppress(ConnectionError):
+            await response.write(self.files[request.match_info["id"]])
+        return response
+
+    async def _sendPhoto(self, params):
+        self._require(len(params["photo"][1]) <= 10_000_000, "PHOTO_SAVE_FILE_INVALID")
+        return await self._sendMessage(params, Upload("image", *params["photo"]))
+
+    async def _sendDocument(self, params):
+        if not params["document"][1]:
+            raise ApiError(400, "Bad Request: file must be non-empty")
+        return await self._sendMessage(params, Upload("file", *params["document"]))
+
+    async def _sendMessage(self, params, file=None):
         self._reach(params)
         self._spend(params["chat_id"])
         reply_to = params.get("reply_parameters", {}).get("message_id")
         topic, silent = params.get("message_thread_id"), params.get("disable_notification", False)
         message = Sent(self.next_id(), params["chat_id"], topic, reply_to, silent, time.monotonic())
-        self._write(message, params)
+        if file:
+            message.file, message.versions = file, [params.get("caption", "")]
+        else:
+            self._write(message, params)
         self.sent.append(message)
         if self.on_sent:
             self.on_sent(message)
@@ -261,6 +306,15 @@ class Telegram:
         )
         message.versions.append(text)
         message.entities, message.buttons = entities, _buttons(params)
+
+
+async def _form(request):
+    def read(name, value):
+        if isinstance(value, web.FileField):
+            return value.filename, value.file.read()
+        return value if name == "caption" else json.loads(value)
+
+    return {name: read(name, value) for name, value in (await request.post()).items()}
 
 
 def _buttons(params):

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 import pexpect
 import pyte
 
-from tests.support.gateway import COMMAND
-from tests.support.waiting import until
+from dsh_switchboard.testing.rig import COMMAND
+from dsh_switchboard.testing.waiting import until
 
 ROWS, COLUMNS = 90, 200
 

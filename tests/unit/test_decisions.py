@@ -9,13 +9,13 @@ from dsh_switchboard.core.outcome import MOST_RERUNS, READ_ONLY_TOOLS, Move, ans
 from dsh_switchboard.core.prompt import prompt_for
 from dsh_switchboard.core.rates import Allowance, Pacer
 from dsh_switchboard.core.slots import Slots
-from dsh_switchboard.harness.fetch_guard import are_public
 from dsh_switchboard.model.ask import Answer, Option, Question
 from dsh_switchboard.model.channel import Rate
 from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.model.inbound import Message, Quote
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.turn import Ending, Origin, Reply, ToolCall, Turn
+from dsh_switchboard.net.addresses import are_public
 
 DENIED, STRANGER, MEMBER, OPERATOR, OWNER = Role
 

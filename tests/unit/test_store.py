@@ -15,7 +15,7 @@ from dsh_switchboard.model.records import Entry
 from dsh_switchboard.store import inbox, retention
 from dsh_switchboard.store.database import open_database
 from dsh_switchboard.store.schema import metadata
-from tests.support.waiting import until
+from dsh_switchboard.testing.waiting import until
 
 
 @pytest.fixture

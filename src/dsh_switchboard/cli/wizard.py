@@ -7,6 +7,7 @@ import locale
 import os
 import re
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import typer
@@ -19,7 +20,8 @@ from dsh_switchboard.cli.process import has_terminal, read_config
 from dsh_switchboard.config.edit import save_secret, save_settings
 from dsh_switchboard.config.load import Config
 from dsh_switchboard.config.lock import is_running
-from dsh_switchboard.config.settings import WebAddress
+from dsh_switchboard.config.mistakes import explain_invalid
+from dsh_switchboard.config.settings import ChannelSettings, WebAddress
 from dsh_switchboard.i18n import Texts, language_of
 from dsh_switchboard.model.channel import ChannelType, Identity
 from dsh_switchboard.model.problem import ProblemError, SetupError
@@ -73,12 +75,20 @@ class _Wizard:
             pass
 
     def offer_channel(self) -> tuple[str, Identity] | None:
-        for name in type_names():
-            kind = channel_type(name)
-            is_first = not any(channel.type == name for channel in self.config.settings.channels.values())
-            if typer.confirm(f"\nConnect {kind.title}?", default=is_first):
-                return self._set_up_channel(name, kind)
-        return None
+        kinds = {name: channel_type(name) for name in type_names()}
+        typer.echo("\nWhere should the agent answer?")
+        for number, kind in enumerate(kinds.values(), 1):
+            typer.echo(f"  {number}  {kind.title}")
+        choices = {str(number): name for number, name in enumerate(kinds, 1)} | {name: name for name in kinds}
+        choices |= {kind.title.lower(): name for name, kind in kinds.items()} | {"": ""}
+
+        def choose(typed: str) -> str:
+            if typed.lower() not in choices:
+                raise ValueError(f"answer with a number from 1 to {len(kinds)}")
+            return choices[typed.lower()]
+
+        name = _ask("Channel to connect (Enter for none)", choose, "")
+        return self._set_up_channel(name, kinds[name]) if name else None
 
     def finish(self) -> None:
         self._save((), {})
@@ -120,23 +130,34 @@ class _Wizard:
 
     def _set_up_channel(self, type_name: str, kind: ChannelType[Any]) -> tuple[str, Identity] | None:
         name = self._name_channel(type_name)
-        known = self.config.settings.channels.get(name) or kind.settings(type=type_name)
-        typer.echo(f"{kind.setup_steps}\nPress Enter to skip this for now.")
+        known = self.config.settings.channels.get(name)
+        kept = {field: getattr(known, field) for field in known.model_fields_set} if known else {}
+        typer.echo(kind.setup_steps)
         while True:
-            typed: dict[str, str] = {}
-            for field in kind.settings.credentials:
-                typed[field] = _secret(kind.settings.model_fields[field].title or field)
-                if not typed[field]:
-                    return None
-            settings = kind.settings.model_validate(dict(known) | typed)
-            if found := self._passes(lambda: kind.check(settings, self.config.proxy_for(settings))):  # noqa: B023
+            if (typed := _ask_fields(kind.settings)) is None:
+                return None
+            try:
+                settings = kind.settings.model_validate(kept | typed | {"type": type_name})
+            except ValidationError as error:
+                typer.secho(f"✗ {explain_invalid(error, kind.settings, (name,))}", fg="red")
+                continue
+            if found := self._passes(partial(self._check, kind, settings)):
                 break
-        typer.echo(f"The bot is {found[0].name}.")
+        typer.echo(f"This channel is {found[0].name}.")
         for field, value in typed.items():
             if isinstance(getattr(settings, field), SecretStr):
                 typed[field] = self._save_secret(re.sub(r"\W", "_", f"{name}_{field}").upper(), value)
+            else:
+                typed[field] = getattr(settings, field)
         self._save(("channels", name), {"type": type_name, **typed}, _ACCESS_COMMENT)
         return name, found[0]
+
+    async def _check(self, kind: ChannelType[Any], settings: ChannelSettings) -> Identity:
+        channels = self.config.settings.channels.values()
+        same_bot = (other.type == settings.type and other.bot == settings.bot for other in channels)
+        return await kind.check(
+            settings, self.config.proxy_for(settings), is_running(self.config.home) and any(same_bot)
+        )
 
     def _name_channel(self, type_name: str) -> str:
         channels = self.config.settings.channels
@@ -201,6 +222,23 @@ async def _print_pairing_code(config: Config, channel: str, bot: Identity) -> No
             typer.echo(
                 f"\n{pairing.instructions(bot, await pairing.issue_code(database, channel, Role.OWNER))}\n"
             )
+
+
+def _ask_fields(model: type[ChannelSettings]) -> dict[str, str] | None:
+    """None if the user left a credential empty, which skips the channel."""
+    typed: dict[str, str] = {}
+    for name in model.questions(typed):
+        field = model.model_fields[name]
+        question = f"{field.title or name}{' (Enter to skip this channel)' * (name in model.credentials)}"
+        if field.annotation is SecretStr:
+            answer = _secret(question)
+        else:
+            answer = _ask(question, str, str(field.examples[0] if field.examples else field.default or ""))
+        if answer:
+            typed[name] = answer
+        elif name in model.credentials:
+            return None
+    return typed
 
 
 def _secret(question: str) -> str:

@@ -88,11 +88,11 @@ async def lang(call: Invocation) -> Outgoing | str:
 
 COMMANDS = (
     Command("new", Role.MEMBER, new, "conversation", aliases=("reset",)),
-    Command("stop", Role.MEMBER, stop, "conversation"),
+    Command("stop", Role.MEMBER, stop, "conversation", aliases=("bot-cancel",)),
     Command("retry", Role.MEMBER, retry, "conversation", spends_buttons=True),
     Command("continue", Role.MEMBER, resume, "conversation", spends_buttons=True),
     Command("plan", Role.OPERATOR, plan, "conversation"),
-    Command("status", Role.MEMBER, status, "conversation"),
+    Command("status", Role.MEMBER, status, "conversation", aliases=("bot-status",)),
     Command("lang", Role.MEMBER, lang, "conversation"),
     Command("mode", Role.OWNER, mode, "conversation"),
 )

@@ -20,7 +20,7 @@ def help_commands(others: Sequence[Command]) -> tuple[Command, ...]:
 
     own = (
         Command("start", Role.MEMBER, start, "about"),
-        Command("help", Role.MEMBER, show_help, "about"),
+        Command("help", Role.MEMBER, show_help, "about", aliases=("bot-help",)),
     )
     return own
 

@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import tzlocal
@@ -59,6 +60,10 @@ class Config:
                 return name, model
         prefix, _, rest = model.partition("/")
         return (prefix, rest) if rest and prefix in self.settings.providers else (None, model)
+
+    @property
+    def files_folder(self) -> Path:
+        return self.settings.files.folder or self.home.path / "files"
 
     @property
     def has_model(self) -> bool:
@@ -138,6 +143,12 @@ def _check_references(settings: Settings, unset: Mapping[KeyPath, str]) -> None:
             raise Mistake(
                 path, f"{reference} is not set; add it to the environment or to .env beside this file"
             )
+    folders = (settings.workspace, *settings.workspaces.values())
+    if settings.files.folder and any(map(settings.files.folder.is_relative_to, folders)):
+        raise Mistake(
+            ("files", "folder"),
+            "choose one outside the workspaces, where anyone's files cannot pose as yours",
+        )
     chats: dict[KeyPath, str] = {("chats", key): key for key in settings.chats}
     if settings.owner_chat:
         chats[("owner_chat",)] = settings.owner_chat

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zoneinfo
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -62,6 +63,7 @@ Ids = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Name = Annotated[str, Field(pattern=r"^[\w-]+$")]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 ProxyAddress = Annotated[str, BeforeValidator(_proxy)]
+Folder = Annotated[Path, AfterValidator(_folder)]
 ChatKey = Annotated[str, AfterValidator(lambda key: Address.parse(key).key)]
 
 
@@ -75,7 +77,7 @@ class ChannelSettings(Section):
     """What every channel takes. A channel's own model adds its connection."""
 
     credentials: ClassVar[tuple[str, ...]] = ()
-    """The fields that set-up asks for, and without which the channel is dormant."""
+    """The fields without which the channel is dormant."""
 
     type: str
     owners: Ids = ()
@@ -88,6 +90,17 @@ class ChannelSettings(Section):
     deny_groups: Ids = ()
     proxy: ProxyAddress | None = None
     pacing: bool = True
+    routing: Literal["chat", "tasks"] = "chat"
+
+    @property
+    def bot(self) -> object:
+        """What tells this bot from another of its type."""
+        return getattr(self, self.credentials[0]) if self.credentials else None
+
+    @classmethod
+    def questions(cls, answers: Mapping[str, str]) -> Iterator[str]:
+        """The fields that set-up asks for. `answers` grows as it goes, so one can depend on another."""
+        yield from cls.credentials
 
 
 class ChatSettings(Section):
@@ -108,9 +121,32 @@ class Provider(Section):
 
 class HarnessSettings(Section):
     model: Annotated[str, Field(min_length=1)] = "deepseek-flash"
+    images: Literal["auto", "always", "never"] = "auto"
+    vision_model: str | None = None
     web_ui: bool = False
     env: dict[str, str] = Field(default_factory=dict)
     renew_above_mib: PositiveInt = 600
+
+
+class FileSettings(Section):
+    folder: Folder | None = None
+    keep_days: PositiveFloat = 30
+    largest_in_mib: Annotated[float, Field(gt=0, le=200)] = 20
+    largest_out_mib: Annotated[float, Field(gt=0, le=200)] = 20
+
+    @property
+    def largest_in(self) -> int:
+        return int(self.largest_in_mib * 2**20)
+
+    @property
+    def largest_out(self) -> int:
+        return int(self.largest_out_mib * 2**20)
+
+
+class VoiceSettings(Section):
+    model: Annotated[str, Field(min_length=1)] = "small"
+    """A faster-whisper size, a Hugging Face name, or a folder."""
+    language: str | None = None
 
 
 class ConsoleSettings(Section):
@@ -129,12 +165,15 @@ class Timeouts(Section):
 
 class Settings(Section):
     language: Language = "en"
-    workspace: Annotated[Path, AfterValidator(_folder), Field(validate_default=True)] = Path("~/Switchboard")
+    workspace: Annotated[Folder, Field(validate_default=True)] = Path("~/Switchboard")
     timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
     proxy: ProxyAddress | None = None
     owner_chat: ChatKey | None = None
     busy: Busy | None = None
     max_parallel: PositiveInt = 16
+    workspaces: dict[str, Folder] = Field(default_factory=dict)
+    files: FileSettings = Field(default_factory=FileSettings)
+    voice: VoiceSettings = Field(default_factory=VoiceSettings)
     timeouts: Timeouts = Field(default_factory=Timeouts)
     harness: HarnessSettings = Field(default_factory=HarnessSettings)
     providers: dict[Name, Provider] = Field(default_factory=dict)

@@ -6,6 +6,7 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from dsh_switchboard.config.load import Config
@@ -17,11 +18,11 @@ from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.ask import Answer, Approval, Ask, Question
-from dsh_switchboard.model.chat import Address, Person
+from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.model.inbound import Message
 from dsh_switchboard.model.outbound import Keyboard, Outgoing
 from dsh_switchboard.model.records import Bubble
-from dsh_switchboard.text.inert import one_line
+from dsh_switchboard.text.inert import escape, one_line
 
 log = logging.getLogger(__name__)
 
@@ -30,33 +31,44 @@ _LONGEST_IN_BUBBLE = 2_500  # a longer body is sent ahead, so that closing the b
 
 
 @dataclass(slots=True, eq=False)
-class _Open:
+class Opened:
     code: str
     scene: Scene
     say: Texts
     question: Question | None
     """None for an approval."""
     body: str
+    whole_body: str
     bubble: Bubble
     picked: set[int] = field(default_factory=set)
     reply: asyncio.Future[tuple[bool | Answer, str]] = field(default_factory=asyncio.Future)
     """What was decided, and the line that says so."""
 
+    @property
+    def is_relayed(self) -> bool:
+        return self.bubble.address.channel != self.scene.address.channel
+
+    @property
+    def reply_to(self) -> str:
+        return "" if self.is_relayed else self.scene.reply_to
+
     def prompt(self) -> Outgoing:
         buttons: Keyboard
         if self.question:
             hint = ask_texts.question_hint(self.say, self.question)
+            if self.is_relayed or self.scene.address.is_task:  # there, plain text is a message of its own
+                hint = self.say("question.hint_command", code=self.code)
             buttons = ask_texts.question_buttons(self.say, self.question, self.code, self.picked)
         else:
             hint = self.say("approval.hint", code=self.code)
             buttons = ask_texts.approval_buttons(self.say, self.code)
-        return Outgoing(f"{self.body}\n\n{hint}", "ask", buttons, self.scene.reply_to)
+        return Outgoing(f"{self.body}\n\n{hint}", "ask", buttons, self.reply_to)
 
 
 class Asks:
     def __init__(self, config: Config, harness: Harness, directory: Directory, delivery: Delivery) -> None:
         self._config, self._harness, self._directory, self._delivery = config, harness, directory, delivery
-        self._open: dict[str, _Open] = {}
+        self._open: dict[str, Opened] = {}
 
     async def attend(self, ask: Ask, scene: Scene, arguments: str) -> None:
         """Put an ask to the chat and give the Harness the reply. Cancel this to withdraw it."""
@@ -95,27 +107,30 @@ class Asks:
         pass_on: Callable[[bool | Answer | None], Awaitable[None]],
     ) -> bool | Answer | None:
         """None if time ran out."""
-        ahead = [Outgoing(body, "lead-in", reply_to=scene.reply_to)] if len(body) > _LONGEST_IN_BUBBLE else []
-        body = say("ask.see_above") if ahead else body
+        place, is_attended = scene.address, self._delivery.capabilities(scene.address).attended
+        if not is_attended and (owner_chat := self._directory.owner_chat):
+            place, body = owner_chat, f"{escape(scene.address.key)}\n{body}"
+        short = body if len(body) <= _LONGEST_IN_BUBBLE else say("ask.see_above")
         verdict: str = say("ask.closed")
-        bubble = Bubble(scene.address, self._config.secrets.mask(f"{body}\n\n{verdict}"))
-        opened = _Open(self._new_code(), scene, say, question, body, bubble)
+        bubble = Bubble(place, self._config.secrets.mask(f"{short}\n\n{verdict}"))
+        opened = Opened(self._new_code(), scene, say, question, short, body, bubble)
+        ahead = [Outgoing(body, "remark", reply_to=opened.reply_to)] if short != body else []
         kind = "question" if question else "approval"
         self._open[opened.code] = opened
         try:
-            await self._delivery.post(scene.address, *ahead, opened.prompt(), opens=bubble)
+            await self._delivery.post(place, *ahead, opened.prompt(), opens=bubble)
             await asyncio.wait([opened.reply], timeout=getattr(self._config.settings.timeouts, kind))
             del self._open[opened.code]
             reply, verdict = (
                 opened.reply.result() if opened.reply.done() else (None, say(f"{kind}.timed_out"))
             )
-            if reply is None:
-                await self._delivery.post(scene.address, Outgoing(verdict, "aside"))
+            if reply is None or self._delivery.capabilities(place).edits != "any":
+                await self._delivery.post(place, Outgoing(verdict, "aside"))
             await self._persist(lambda: pass_on(reply))
             return reply
         finally:
             self._open.pop(opened.code, None)
-            await self._delivery.post(scene.address, Outgoing(f"{body}\n\n{verdict}", "aside"), closes=bubble)
+            await self._delivery.post(place, Outgoing(f"{short}\n\n{verdict}", "aside"), closes=bubble)
 
     async def _persist(self, tell_harness: Callable[[], Awaitable[None]]) -> None:
         while True:
@@ -127,7 +142,11 @@ class Asks:
 
     def as_command(self, message: Message) -> str | None:
         """The command that plain text stands for, if it answers the one thing that its sender was asked."""
-        here = self._open_in(message.address)
+        here = [
+            opened
+            for opened in self.open_in(message.address)
+            if self._is_at(opened.scene.address, message.address)
+        ]
         if message.patient or len(here) != 1 or not here[0].bubble.is_shown:
             return None
         opened = here[0]
@@ -137,6 +156,15 @@ class Asks:
             return f"/answer {opened.code} {message.text}"
         approved = ask_texts.yes_or_no(message.text)
         return None if approved is None else f"/{'approve' if approved else 'reject'} {opened.code}"
+
+    def take_spoken_answer(self, message: Message) -> bool:
+        """A transcript may answer a question. It never approves: it may be misheard."""
+        command, _, rest = (self.as_command(message) or "").partition(" ")
+        if command == "/answer":
+            with suppress(Refusal):
+                self.answer(message.address, message.sender, *rest.split(" ", 1))
+                return True
+        return False
 
     def decide(self, address: Address, person: Person, code: str, approved: bool) -> None:
         opened = self._find(address, person, code, is_question=False)
@@ -168,21 +196,36 @@ class Asks:
             opened.picked ^= {number}
             self._delivery.preview(opened.bubble, opened.prompt())
 
-    def _find(self, address: Address, person: Person, code: str, *, is_question: bool) -> _Open:
+    def _find(self, address: Address, person: Person, code: str, *, is_question: bool) -> Opened:
         fitting = [
             opened
-            for opened in self._open_in(address)
+            for opened in self.open_in(address)
             if bool(opened.question) == is_question and code.upper() in (opened.code, "")
         ]
         if len(fitting) != 1:
             raise Refusal("ask.which" if fitting else "ask.gone")
-        if not self._directory.may_control(address, person, fitting[0].scene.principal):
+        scene = fitting[0].scene
+        if address.channel == scene.address.channel:
+            is_entitled = self._directory.may_control(
+                self._directory.current(scene.address), person, scene.principal
+            )
+        else:  # an id means nothing on another channel
+            is_entitled = self._directory.role(address, person) is Role.OWNER
+        if not is_entitled:
             raise Refusal("refused.not_yours")
         return fitting[0]
 
-    def _open_in(self, address: Address) -> list[_Open]:
+    def open_in(self, address: Address) -> list[Opened]:
         undecided = (opened for opened in self._open.values() if not opened.reply.done())
-        return [opened for opened in undecided if self._directory.current(opened.scene.address) == address]
+        return [
+            opened
+            for opened in undecided
+            if self._is_at(opened.scene.address, address)
+            or self._is_at(opened.bubble.address.shown_in, address)
+        ]
+
+    def _is_at(self, place: Address, address: Address) -> bool:
+        return self._directory.current(place) == address
 
     def _new_code(self) -> str:
         while (code := "".join(secrets.choice(CODE_ALPHABET) for _ in range(4))) in self._open:

@@ -6,9 +6,11 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from dsh_switchboard.core.backlog import Backlog
 from dsh_switchboard.core.modes import Mode
+from dsh_switchboard.core.reception import Reception, is_ready
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
 from dsh_switchboard.core.tasks import wait_for
@@ -42,6 +44,7 @@ class Conversation:
         self._is_loaded = False
         self._choosing = asyncio.Lock()
         self._steers: set[Entry] = set()
+        self._receiving: set[Entry] = set()
         self._wake, self._slot_granted = asyncio.Event(), asyncio.Event()
         self._away_since: float | None = None
         self._told_of_outage = self._has_had_turn = False
@@ -111,14 +114,16 @@ class Conversation:
             await self._load()
             return self._current
 
-    async def current_for(self, mode: Mode, person: Person) -> Session:
+    async def current_for(self, mode: Mode, person: Person, folder: str = "") -> Session:
         """A session never changes sides between `agent` and the restricted modes: a new one is opened."""
         async with self._choosing:
             await self._load()
             if self._current is None or self._current.record.restricted != mode.restricted:
                 config = self._services.config
-                folder = config.home.harness / "empty" if mode.restricted else config.settings.workspace
-                record = SessionRecord(new_session_id(), self.address, mode.restricted, str(folder), person)
+                cwd = (
+                    config.home.harness / "empty" if mode.restricted else folder or config.settings.workspace
+                )
+                record = SessionRecord(new_session_id(), self.address, mode.restricted, str(cwd), person)
                 await self._services.database.run(sessions.make_current, record)
                 self._current = self.session(record)
             return self._current
@@ -153,6 +158,7 @@ class Conversation:
 
     async def _advance(self) -> float | None:
         """Do the next thing. Returns how long to wait for news before looking again; None when idle."""
+        self._receive()
         await self._catch_up()
         busy = next((s for s in self.sessions if s.held() or (s is self._current and s.has_open_turn)), None)
         if busy:
@@ -162,6 +168,17 @@ class Conversation:
             self._has_had_turn = False
             self._services.slots.release(self)  # to the back of the line
         return await self._start(next(iter(self.backlog))) if self.backlog else None
+
+    def _receive(self) -> None:
+        for entry in self.backlog:
+            if entry not in self._receiving and not is_ready(entry.message):
+                self._receiving.add(entry)
+                self._services.tasks.spawn(self._make_ready(entry))
+
+    async def _make_ready(self, entry: Entry) -> None:
+        await Reception(self._services, self.backlog, entry).run()
+        self._receiving.discard(entry)
+        self.wake()
 
     async def _catch_up(self) -> None:
         if self.backlog:
@@ -177,7 +194,7 @@ class Conversation:
 
     async def _mind(self, session: Session) -> float:
         held = session.held()
-        for entry in [entry for entry in self.backlog if entry in self._steers and entry not in held]:
+        for entry in [entry for entry in self.backlog if entry in self._steers - self._receiving - set(held)]:
             self._steers.discard(entry)
             await session.prompt(entry, steer=True)
             replies = self.backlog.replies(entry)
@@ -200,6 +217,8 @@ class Conversation:
         directory, replies = self._services.directory, self.backlog.replies(entry)
         mode, age = directory.chat(self.address).mode, time.time() - entry.due_at
         session = self._sessions.get(entry.session_id)
+        if not is_ready(entry.message):
+            return _IDLE
         if not directory.may_prompt(self.address, entry.message.sender):
             await self.backlog.finish([entry], replies.problem(Problem("NOT_ALLOWED"), retry=False))
         elif session and session.record.restricted != mode.restricted:
@@ -210,7 +229,8 @@ class Conversation:
             return _IDLE
         else:
             self._has_had_turn = True
-            await (session or await self.current_for(mode, entry.message.sender)).prompt(entry)
+            folder = entry.message.assignment.folder if entry.message.assignment else ""
+            await (session or await self.current_for(mode, entry.message.sender, folder)).prompt(entry)
         return 0
 
     def _try_slot(self) -> bool:
@@ -232,7 +252,7 @@ class Conversation:
             self._told_of_outage = True
             replies = self.backlog.replies(next(iter(self.backlog)))
             notice = replies.problem(services.harness.problem or Problem("NO_HARNESS"), retry=False)
-            await services.delivery.post(self.address, notice)
+            await services.delivery.post(self.address, replace(notice, purpose="remark"))
         return 0.05 if services.harness.ready.is_set() else _AWAY_NOTICE_AFTER / 4
 
     async def _endure_failure(self, error: Exception, *, give_up: bool) -> float:

@@ -11,8 +11,9 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from dsh_switchboard.core.compose import compose
+from dsh_switchboard.core.courier import Route
 from dsh_switchboard.core.directory import Directory
-from dsh_switchboard.core.lane import Lane, Route
+from dsh_switchboard.core.lane import Lane
 from dsh_switchboard.core.links import Link
 from dsh_switchboard.core.rates import Allowance, Pacer
 from dsh_switchboard.core.tasks import Tasks
@@ -86,9 +87,14 @@ class Delivery:
 
         The last part becomes the bubble `opens`; the first replaces the bubble `closes`.
         """
-        parts = [part for message in messages for part in await self._compose(address, message)]
+        parts: list[Part] = []
+        files: list[tuple[Part, bytes]] = []
+        for message in messages:
+            parts += (composed := await self._compose(address, message))
+            files += [(composed[-1], message.file.content)] if message.file and composed else []
         parts[:-1] = (replace(part, more_follows=True) for part in parts[:-1])
-        parcels = [Parcel(address, part, time.time()) for part in parts]
+        now = time.time()
+        parcels = [Parcel(address, part, now) for part in parts]
         if opens:
             self._bubbles[opens.key], parcels[-1].opens = opens, opens.key
         if closes:
@@ -96,6 +102,8 @@ class Delivery:
 
         def store(db: Connection) -> None:
             outbox.add(db, parcels)
+            for part, content in files:
+                outbox.add_file(db, part, content)
             if along:
                 along(db)
 
@@ -109,7 +117,7 @@ class Delivery:
         if bubble.address.channel in self._started:
             self._bubbles[bubble.key] = bubble
             part = compose(message, self.capabilities(bubble.address), self._secrets)[0]
-            self._lane(bubble.address).preview(bubble, part)
+            self._lane(bubble.address).preview(bubble, replace(part, is_live=message.purpose != "ask"))
 
     def is_open(self, bubble: Bubble) -> bool:
         return bubble.key in self._bubbles
@@ -161,7 +169,15 @@ class Delivery:
         finally:
             del self._lanes[chat]
 
-    def _on_failed(self, address: Address, problem: Problem) -> None:
+    def _on_failed(self, parcel: Parcel, problem: Problem) -> None:
+        address, part = parcel.address, parcel.part
+        if part.file_name or part.purpose == "answer":  # a short notice may pass where that did not
+            say = self._directory.texts(address)
+            told = (
+                f"📎 {escape(part.file_name)}\n" * bool(part.file_name)
+                + f"⚠️ {say.cause(problem)} `{problem.code}`"
+            )
+            self._tasks.spawn(self.post(address, Outgoing(told, "remark", reply_to=part.reply_to)))
         log.warning("A message to %s was given up: %s", address.key, problem.detail)
-        if address != self._directory.owner_chat:
+        if address != self._directory.owner_chat or part.purpose != "error":
             self.alert(problem, address.key)

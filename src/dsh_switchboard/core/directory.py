@@ -89,9 +89,9 @@ class Directory:
 
     def chat(self, address: Address) -> Chat:
         whole = self._settings_of(address.chat)
-        own = self._settings_of(address) if address.topic else whole
+        own = self._settings_of(address.shown_in) if address.topic else whole
         is_trusted = not address.is_group and self.standing(address) >= Role.OPERATOR
-        chosen = own.mode or whole.mode
+        chosen = AGENT.name if address.is_task else own.mode or whole.mode
         mode = MODES[chosen] if chosen else AGENT if is_trusted else CHAT
         return Chat(
             mode=mode,
@@ -114,6 +114,7 @@ class Directory:
         self._grants[subject.chat] = role
 
     async def prefer(self, address: Address, **changes: str) -> None:
+        address = address.shown_in
         settings = self._preferences[address] = self._preferences.get(address, {}) | changes
         await self._database.run(chats.prefer, address, settings)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import re
 from collections.abc import Sequence
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 # "/etc/hosts is empty" is a sentence, not a command.
 _COMMAND = re.compile(r"[/／]([A-Za-z][A-Za-z0-9_-]{0,31})(?:\s+(.*))?", re.DOTALL)
+_LOOK_UP = 1.5  # seconds; some platforms want their acknowledgement within three
 
 
 def admission_offer(say: Texts) -> Outgoing:
@@ -58,7 +60,7 @@ class Dispatcher:
             return admission_offer(say)
         if not directory.may_prompt(address, message.sender):
             return Outgoing(say("refused.agent_chat")) if message.addressed or not address.is_group else None
-        return Outgoing(say("limit.text_only" if message.has_attachment else "limit.empty"))
+        return Outgoing(say("limit.unreadable" if message.has_unreadable else "limit.empty"))
 
     def ignore(self, message: Message) -> None:
         self._acknowledge(message, "", spent=False)
@@ -97,17 +99,27 @@ class Dispatcher:
             raise Refusal("refused.unknown_command")
         if do.role < command.role:
             raise Refusal(f"refused.needs_{command.role.word}")
+        if message.unresolved:  # it may be about the message that it quotes
+            with suppress(ChannelError, TimeoutError):
+                async with asyncio.timeout(_LOOK_UP):
+                    message = await self._services.links[message.address.channel].channel.complete(message)
         return await command.run(Invocation(message, argument, say, do))
 
     def _parse(self, message: Message) -> tuple[Command | None, str]:
         found = _COMMAND.fullmatch(message.text)
-        return (self._commands.get(found[1].lower()), (found[2] or "").strip()) if found else (None, "")
+        return (
+            (self._commands.get(found[1].lower().replace("_", "-")), (found[2] or "").strip())
+            if found
+            else (None, "")
+        )
 
     def _acknowledge(self, message: Message, toast: str, *, spent: bool) -> None:
+        press = replace(message, address=message.address.shown_in)
+
         async def acknowledge() -> None:
             with suppress(ChannelError):  # a courtesy: the command has been done either way
                 await self._services.links[message.address.channel].channel.acknowledge(
-                    message, toast, spent=spent
+                    press, toast, spent=spent
                 )
 
         if message.press:

@@ -56,7 +56,7 @@ class Intake:
 
     def _is_prompt(self, message: Message) -> bool:
         return (
-            bool(message.text or message.quote)
+            not message.is_empty
             and self._services.directory.may_prompt(message.address, message.sender)
             and self._is_for_us(message)
             and not self._dispatcher.is_command(message)
@@ -128,8 +128,8 @@ class Intake:
             entry = Entry(message, message.sent_at)
             if await self._services.database.run(inbox.add, entry, is_command=True):
                 await self._dispatcher.perform(entry)
-        else:
-            self._dispatcher.ignore(message)
+                return
+        self._dispatcher.ignore(message)
 
     async def _greet(self, added: BotAdded) -> None:
         directory = self._services.directory

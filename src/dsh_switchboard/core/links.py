@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import copy
 import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from dsh_switchboard.core.directory import Directory
 from dsh_switchboard.model.channel import (
     Channel,
     ChannelError,
@@ -16,9 +19,12 @@ from dsh_switchboard.model.channel import (
     Misconfigured,
     RateLimited,
 )
+from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.model.inbound import Event
 from dsh_switchboard.model.problem import Problem
 from dsh_switchboard.net.backoff import Backoff
+from dsh_switchboard.store import chats
+from dsh_switchboard.store.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +50,8 @@ class Connection:
     menus: Mapping[str, Sequence[tuple[str, str]]]
     deliver: Callable[[Sequence[Event]], Awaitable[None]]
     on_change: Callable[[Link], None]
+    directory: Directory
+    database: Database
 
     def online(self, identity: Identity) -> None:
         self.link.identity = identity
@@ -51,6 +59,17 @@ class Connection:
 
     async def receive(self, events: Sequence[Event]) -> None:
         await self.deliver(events)
+
+    def admits(self, address: Address, person: Person | None = None) -> bool:
+        if person is None and address.is_group:
+            return self.directory.is_admitted(address)
+        return self.directory.role(address, person or Person(address.id)) >= Role.MEMBER
+
+    async def recall(self) -> dict[str, Any]:
+        return await self.database.run(chats.state_of, self.link.name)
+
+    async def remember(self, state: Mapping[str, Any]) -> None:
+        await self.database.run(chats.save_state, self.link.name, copy.deepcopy(state))
 
     async def keep_listening(self) -> None:
         backoff = Backoff(0.25, 10)

@@ -84,8 +84,7 @@ class Operations:
         if not active:
             raise Refusal("turn.nothing_running")
         self._require_control(active[0].message.sender)
-        replies = conversation.backlog.replies(active[0])
-        await conversation.stop(active, replies.text(replies.say("turn.stopped")))
+        await conversation.stop(active, conversation.backlog.replies(active[0]).stopped())
 
     async def retry(self, manner: Literal["again", "continue"], ticket: str = "") -> None:
         """Run the turn with this ticket once more, or else the conversation's last turn."""

@@ -17,7 +17,7 @@ READ_ONLY_TOOLS = frozenset(
     | {"todo_write", "job_list", "job_output", "schedule_list", "get_goal", "list_agents"}
 )
 # Text said beside one of these is part of the answer rather than a remark about work to come.
-_BOOKKEEPING = frozenset({"todo_write", "progress_note", "present", "update_goal"})
+_BOOKKEEPING = frozenset({"todo_write", "progress_note", "present", "send_file", "update_goal"})
 
 
 class Move(Enum):

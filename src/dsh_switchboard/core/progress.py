@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import math
 import time
 from contextlib import suppress
 from typing import Annotated
@@ -21,6 +22,8 @@ from dsh_switchboard.model.turn import Turn
 from dsh_switchboard.text.inert import Markdown, escape, one_line
 
 _DRAFT_SHOWN = 1_500  # characters; with the rest of the bubble this fits any platform's message
+_LONG_TURN = 30.0
+_REPORT_EVERY = 30.0
 _TYPING_EVERY = 4.5
 
 
@@ -57,6 +60,8 @@ class Progress:
         """The streamed text's bubble, for the caller to replace. Later text gets a new one."""
         if self._mode.shows_progress or not self._services.delivery.is_open(self._bubble):
             return None
+        if time.time() - self.turn.started_at > _LONG_TURN:
+            return None  # the person has looked away, and only a new message rings
         taken, self._bubble, self._shown = self._bubble, self._new_bubble(), ""
         return taken
 
@@ -78,26 +83,42 @@ class Progress:
 
     async def _run(self) -> None:
         capabilities = self._services.delivery.capabilities(self._replies.address)
+        if not capabilities.attended:
+            return
         await asyncio.sleep(capabilities.preview_after)
         while True:
-            if capabilities.edits:
-                self._refresh()
+            if capabilities.edits != "none":
+                self._refresh(capabilities.keep_alive or math.inf)
+            elif self._mode.shows_progress and not self.is_waiting:
+                self._report()
             if not (self._shown or self.is_waiting):
                 await self._show_typing()
             await asyncio.sleep(capabilities.preview_every)
 
-    def _refresh(self) -> None:
+    def _report(self) -> None:
+        """Where nothing can be edited, progress is a line that stays true, sent ever less often."""
+        now, activity = time.time(), self._activity()
+        pause = max(_REPORT_EVERY, (now - self.turn.started_at) / 2)
+        if now - self._shown_at > pause and activity != self._shown:
+            self._shown, self._shown_at = activity, now
+            text = f"▶️ {self._elapsed()} · {activity}\n{self._say('progress.stop_hint')}"
+            report = self._replies.text(text, "aside")
+            self._services.tasks.spawn(self._services.delivery.post(self._replies.address, report))
+
+    def _refresh(self, keep_alive: float) -> None:
         body = "\n\n".join(
             filter(None, [self._activity() if self._mode.shows_progress else "", self._draft()])
         )
         now = time.time()
         tick = min(30.0, max(4.0, (now - self.turn.started_at) / 10))  # a long turn's timer may lag a little
         is_timer_due = self._mode.shows_progress and not self.is_waiting and now - self._shown_at > tick
+        is_timer_due = is_timer_due or now - self._shown_at > keep_alive
+        body = body or self._shown
         if not body or (body == self._shown and self._bubble.ref and not is_timer_due):
             return
         self._shown, self._shown_at = body, now
         if not self._mode.shows_progress:
-            self._services.delivery.preview(self._bubble, self._replies.text(body, "progress"))
+            self._services.delivery.preview(self._bubble, self._replies.text(body, "draft"))
             return
         # A crash during the first send leaves a bubble that we cannot find again, so that one must stay true.
         state = "waiting" if self.is_waiting else "working"
@@ -133,7 +154,7 @@ class Progress:
     async def _show_typing(self) -> None:
         if time.monotonic() - self._typed_at > _TYPING_EVERY:
             self._typed_at = time.monotonic()
-            address = self._replies.address
+            address = self._replies.address.shown_in
             with suppress(ChannelError):
                 await self._services.links[address.channel].channel.show_typing(address)
 

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import re
-
+from dsh_switchboard.media.shelf import file_id
 from dsh_switchboard.model.chat import Person, Role
+from dsh_switchboard.model.inbound import Attachment
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.turn import Origin
-from dsh_switchboard.text.inert import one_line, well_formed
+from dsh_switchboard.text.inert import foreign, one_line, unbracketed
 
-_LONGEST_QUOTE = 4_000
-_OUR_BRACKETS = str.maketrans("⟦⟧〚〛", "[][]")
-# The tag that the Harness wraps its own notes in, and the start of a model's control token.
-_SYSTEM_MARKUP = re.compile(r"<(?=\s*/?\s*system[-_ ]?reminder|[|｜])", re.IGNORECASE)
-_SKILL_CALL = re.compile(r"(?<![^\s\ufeff])/(?=[a-z0-9-]+(?![^\s\ufeff]))")
+LONGEST_QUOTE = 20_000
 
 _AGAIN = "⟦This message is sent again, or late. Answer it now, whatever came of it before.⟧"
 _CONTINUE = (
@@ -21,35 +17,49 @@ _CONTINUE = (
     "Check what has already been done, and do none of it twice.⟧"
 )
 _REPLAYED = "⟦This notice from the Harness reaches you late. It is not from the person.⟧"
-_ATTACHMENT = "⟦The message has an attachment that you cannot see. Say so if it matters.⟧"
+_UNREADABLE = "⟦The message has an attachment that you cannot see. Say so if it matters.⟧"
+_POKE = "⟦They poke you, to get your attention.⟧"
 
 
-def prompt_for(entry: Entry, role: Role) -> str:
+def prompt_for(entry: Entry, role: Role, *, restricted: bool = False, sees_pictures: bool = False) -> str:
     if entry.manner == "continue":
         return _CONTINUE
     message = entry.message
     if entry.origin is not Origin.CHAT:
-        return f"{_REPLAYED}\n{_foreign(message.text)}"
+        return f"{_REPLAYED}\n{foreign(message.text)}"
     lines = [_AGAIN] if entry.manner == "again" else []
-    if message.quote:
-        quoted = _foreign(message.quote.text[:_LONGEST_QUOTE])
-        lines += [f"⟦Quoted message, by {_name(message.quote.author)}⟧", quoted, "⟦End of quote⟧"]
-    if message.has_attachment:
-        lines.append(_ATTACHMENT)
+    if quote := message.quote:
+        by = f", by {_name(quote.author)}" if quote.author.label else ""
+        cut = ", cut short" if len(quote.text) > LONGEST_QUOTE else ""
+        lines += [f"⟦Quoted message{by}⟧", foreign(quote.text[:LONGEST_QUOTE]), f"⟦End of quote{cut}⟧"]
+    lines += [_describe(attachment, restricted, sees_pictures) for attachment in message.attachments]
+    if message.has_unreadable:
+        lines.append(_UNREADABLE)
     if message.address.is_group or role < Role.OPERATOR:
         lines.append(f"⟦From {_name(message.sender)}, role: {role.word}⟧")
-    return "\n".join([*lines, _inert(message.text)]).strip()
+    return "\n".join([*lines, _POKE if message.is_poke else unbracketed(message.text)]).strip()
 
 
-def _inert(text: str) -> str:
-    return _SYSTEM_MARKUP.sub("＜", well_formed(text).translate(_OUR_BRACKETS))
-
-
-def _foreign(text: str) -> str:
-    """Text that the sender did not write must not call a skill either."""
-    return _SKILL_CALL.sub("∕", _inert(text))
+def _describe(attachment: Attachment, restricted: bool, sees_pictures: bool) -> str:
+    where = "Quoted" if attachment.quoted else "Attached"
+    if attachment.transcript:
+        return f"⟦{where} voice message⟧\n{foreign(attachment.transcript)}\n⟦End of voice message⟧"
+    what = f'{where} {"picture" if attachment.picture_path else attachment.kind} "{foreign(attachment.name)}"'
+    if attachment.failure:
+        return f"⟦{what} could not be received. The person has been told.⟧"
+    seen = (
+        "" if not attachment.picture_path else ", shown below" if sees_pictures else ", which you cannot see"
+    )
+    if not restricted:
+        return f"⟦{what}{seen}. It is saved at {attachment.path}⟧"
+    readable = attachment.kind == "file" and not attachment.picture_path
+    return (
+        f"⟦{what}. Its id for read_attachment is {file_id(attachment.path)}⟧"
+        if readable
+        else f"⟦{what}{seen}.⟧"
+    )
 
 
 def _name(person: Person) -> str:
     name = one_line(person.label, 64).replace('"', "'")
-    return f'"{_foreign(name)}"'
+    return f'"{foreign(name)}"'

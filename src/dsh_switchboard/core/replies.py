@@ -11,6 +11,7 @@ from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Button, Keyboard, Outgoing, Purpose
 from dsh_switchboard.model.problem import Problem
 from dsh_switchboard.model.records import Entry
+from dsh_switchboard.text.inert import escape
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,25 +27,41 @@ class Replies:
     def say(self) -> Texts:
         return self.directory.texts(self.address, self.entry.message.sender)
 
-    def text(self, markdown: str, purpose: Purpose = "notice", buttons: Keyboard = ()) -> Outgoing:
-        return Outgoing(markdown, purpose, buttons, self.entry.message.ref)
+    def text(
+        self, markdown: str, purpose: Purpose = "notice", buttons: Keyboard = (), code: str = ""
+    ) -> Outgoing:
+        return Outgoing(markdown, purpose, buttons, self.entry.message.ref, code)
 
     def problem(self, problem: Problem, *, tools_ran: bool = False, retry: bool = True) -> Outgoing:
         """Members of a group get one line; the cause and the fix go to the owner."""
         buttons = self._second_chances(tools_ran) if retry else ()
-        if self.address.is_group and self.directory.chat(self.address).mode.restricted:
+        if self._is_public:
             self.delivery.alert(problem, self.address.key)
-            return self.text(self.say("turn.failed_briefly", code=problem.code), "error", buttons)
-        return self.text(self.say.problem(problem), "error", buttons)
+            return self.text(
+                self.say("turn.failed_briefly", code=problem.code), "error", buttons, problem.code
+            )
+        return self.text(self.say.problem(problem), "error", buttons, problem.code)
+
+    def about_file(self, name: str, problem: Problem) -> Outgoing:
+        told = f"⚠️ {self.say.cause(problem)}" if self._is_public else self.say.problem(problem)
+        if self._is_public and problem.code.startswith("VOICE_"):
+            self.delivery.alert(problem)
+        return self.text(f"📎 {escape(name)}\n{told}", "remark", code=problem.code)
+
+    def stopped(self) -> Outgoing:
+        return self.text(self.say("turn.stopped"), code="STOPPED")
 
     def interrupted(self) -> Outgoing:
-        return self.text(self.say("turn.interrupted"), "error", self._second_chances(tools_ran=True))
+        return self.text(self.say("turn.interrupted"), "error", self._second_chances(True), "INTERRUPTED")
 
     def stale(self, age: float) -> Outgoing:
         run = Button(self.say("button.run"), f"/retry {self.entry.ticket}")
-        return self.text(
-            self.say("turn.stale", age=self.say.duration(age), command=run.command), "notice", ((run,),)
-        )
+        told = self.say("turn.stale", age=self.say.duration(age), command=run.command)
+        return self.text(told, "notice", ((run,),), "STALE")
+
+    @property
+    def _is_public(self) -> bool:
+        return self.address.is_group and self.directory.chat(self.address).mode.restricted
 
     def _second_chances(self, tools_ran: bool) -> Keyboard:
         names = ("continue", "retry") if tools_ran else ("retry",)

@@ -22,6 +22,8 @@ class RunningTurn:
         self.scene = scene
         self.entry = replies.entry
         self.progress = Progress(services, replies, services.directory.chat(scene.address).mode, turn)
+        self.illustrated: set[str] = set()
+        """The tickets whose pictures the Harness has been given."""
         self.resumed_at = 0.0
         """When a person last answered: silence counts from then."""
         self._services, self._on_change = services, on_change
@@ -67,7 +69,7 @@ class RunningTurn:
         said = self.turn.replies[-1].text if self.turn.replies else ""
         if said and not isinstance(ask.about, Approval):
             preview = self.progress.take_preview()
-            lead_in = Outgoing(said, "lead-in", reply_to=self.scene.reply_to)
+            lead_in = Outgoing(said, "remark", reply_to=self.scene.reply_to)
             await self._services.delivery.post(self.scene.address, lead_in, closes=preview)
 
     def _set_waiting(self) -> None:

@@ -59,6 +59,7 @@ class Scene:
     address: Address
     session_id: str
     restricted: bool
+    folder: str
     principal: Person
     reply_to: str = ""
     """The message that began it."""
@@ -81,7 +82,8 @@ class Tool(Generic[Arguments]):
     @cached_property
     def spec(self) -> ToolSpec:
         schema: dict[str, Any] = self.arguments.model_json_schema()
-        del schema["title"]
+        for described in (schema, *schema["properties"].values()):
+            described.pop("title", None)
         return ToolSpec(self.name, schema.pop("description"), schema)
 
 

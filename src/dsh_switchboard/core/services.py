@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from dsh_switchboard.config.load import Config
@@ -15,6 +17,7 @@ from dsh_switchboard.core.seams import Tool, TurnObserver
 from dsh_switchboard.core.slots import Slots
 from dsh_switchboard.core.tasks import Tasks
 from dsh_switchboard.harness.client import Harness
+from dsh_switchboard.media.shelf import Shelf
 from dsh_switchboard.store.database import Database
 
 
@@ -29,5 +32,8 @@ class Services:
     asks: Asks
     slots: Slots
     tasks: Tasks
-    tools: Mapping[str, Tool[Any]]
+    tools: dict[str, Tool[Any]]
     observers: Sequence[TurnObserver]
+    shelf: Shelf
+    downloads: asyncio.Semaphore
+    transcribe: Callable[[Path, Callable[[float], None]], Awaitable[str]]

@@ -19,6 +19,7 @@ from dsh_switchboard.core.running import RunningTurn
 from dsh_switchboard.core.seams import Scene
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.settle import settle
+from dsh_switchboard.core.vision import seeing_model
 from dsh_switchboard.harness.feed import Feed
 from dsh_switchboard.model.chat import Person
 from dsh_switchboard.model.inbound import Message
@@ -73,7 +74,14 @@ class Session:
         return [entry for entry in self._backlog if entry.ticket in tickets]
 
     def scene(self, principal: Person, reply_to: str = "") -> Scene:
-        return Scene(self._backlog.address, self.record.id, self.record.restricted, principal, reply_to)
+        return Scene(
+            self._backlog.address,
+            self.record.id,
+            self.record.restricted,
+            self.record.folder,
+            principal,
+            reply_to,
+        )
 
     async def sync(self, position: int = 0) -> Feed:
         """Act on all that the feed has brought, having read it at least up to `position`."""
@@ -97,11 +105,15 @@ class Session:
     async def prompt(self, entry: Entry, *, steer: bool = False) -> None:
         feed = await self.sync()
         services = self._services
+        has_pictures = any(attachment.picture_path for attachment in entry.message.attachments)
+        sees = has_pictures and bool(await seeing_model(services.config.settings.harness, services.harness))
+        await self._instruct(entry)
         async with self._lock:
             if entry in self._backlog and feed is self._feed and entry not in self.held():
                 self._unconfirmed.add(entry.ticket)
                 self.touch()
-                text = prompt_for(entry, services.directory.role(self._backlog.address, entry.message.sender))
+                role = services.directory.role(self._backlog.address, entry.message.sender)
+                text = prompt_for(entry, role, restricted=self.record.restricted, sees_pictures=sees)
                 await feed.prompt(entry.ticket, text, steer=steer, timezone=services.config.timezone)
 
     async def detach(self) -> None:
@@ -112,6 +124,12 @@ class Session:
         """Who set these going. Where several did, the one who may do least."""
         people = await self._services.database.run(sessions.people_behind, self.record.id, causes)
         return min(people, key=partial(self._services.directory.role, self._backlog.address), default=None)
+
+    async def _instruct(self, entry: Entry) -> None:
+        assignment = entry.message.assignment
+        if assignment and assignment.instructions not in ("", self.record.instructions):
+            self.record.instructions = assignment.instructions
+            await self._services.database.run(sessions.instruct, self.record)
 
     async def _attach(self) -> Feed:
         self._feed = await self._services.harness.follow(self.record, self._wake)
@@ -192,10 +210,11 @@ class Session:
             await self._end_running("stopped")
             return
         progress = self.running.progress if self.running else None
-        verdict = await settle(self._services, self._backlog, turn, entries, progress, mark_settled)
+        scene = self.scene(entries[0].message.sender, entries[0].message.ref)
+        verdict = await settle(self._services, self._backlog, scene, turn, progress, mark_settled)
         await self._end_running(verdict)
         for observer in self._services.observers:
-            observer.turn_ended(self.scene(entries[0].message.sender), turn)
+            observer.turn_ended(scene, turn)
 
     async def _end_running(self, verdict: str) -> None:
         running, self.running = self.running, None

@@ -2,33 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from pathlib import PurePath
 
 from sqlalchemy import Connection
 
 from dsh_switchboard.core.backlog import Backlog
+from dsh_switchboard.core.files import SendFile, file_message
 from dsh_switchboard.core.outcome import READ_ONLY_TOOLS, Move, answer_of, next_move, problem_of
 from dsh_switchboard.core.progress import Progress
 from dsh_switchboard.core.replies import Replies
+from dsh_switchboard.core.seams import Scene
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.model.outbound import Outgoing
-from dsh_switchboard.model.records import Entry
-from dsh_switchboard.model.turn import Turn
+from dsh_switchboard.model.problem import ProblemError
+from dsh_switchboard.model.turn import ToolCall, Turn
 from dsh_switchboard.store import inbox
 from dsh_switchboard.store.database import Work
 
+_MOST_PRESENTED = 10
 _VERDICTS = {Move.ANSWER: "done", Move.REPORT: "failed", Move.STOPPED: "stopped"}
 
 
 async def settle(
     services: Services,
     backlog: Backlog,
+    scene: Scene,
     turn: Turn,
-    entries: Sequence[Entry],
     progress: Progress | None,
     along: Work,
 ) -> str:
     """Returns the word with which its progress message should end."""
+    files = await _presented(services, scene, turn, backlog.replies(backlog.taken_by(turn)[0]))
+    if not (entries := backlog.taken_by(turn)):  # stopped while the files were being read
+        await services.database.run(along)
+        return "stopped"
     read_only = READ_ONLY_TOOLS.union(name for name, tool in services.tools.items() if tool.read_only)
     move = next_move(turn, entries[0], read_only)
     if move is Move.RERUN:
@@ -42,15 +49,37 @@ async def settle(
 
         await services.database.run(requeue)
     else:
-        messages = _messages(move, turn, backlog.replies(entries[0]))
-        preview = progress.take_preview() if progress and messages else None
+        messages = [*files, *_messages(move, turn, backlog.replies(entries[0]))]
+        preview = progress.take_preview() if progress and messages and not files else None
         await backlog.finish(entries, *messages, along=along, closes=preview)
     return _VERDICTS.get(move, "interrupted")
 
 
+async def _presented(services: Services, scene: Scene, turn: Turn, replies: Replies) -> list[Outgoing]:
+    """The files that the agent marked as its results, unless it has sent them itself."""
+    sent = {_sent_name(call) for call in turn.calls.values() if call.name == "send_file"}
+    messages = []
+    for path, description in list(turn.presented.items())[:_MOST_PRESENTED]:
+        if (name := PurePath(path).name) not in sent:
+            try:
+                messages.append(await file_message(services, scene, path, description))
+            except ProblemError as error:
+                messages.append(replies.about_file(name, error.problem))
+    if len(turn.presented) > _MOST_PRESENTED:
+        messages.append(replies.text(replies.say("media.too_many", most=_MOST_PRESENTED), "remark"))
+    return messages
+
+
+def _sent_name(call: ToolCall) -> str:
+    try:
+        return PurePath(SendFile.model_validate_json(call.arguments).path).name
+    except ValueError:
+        return ""
+
+
 def _messages(move: Move, turn: Turn, replies: Replies) -> list[Outgoing]:
     if move is Move.STOPPED:
-        return [replies.text(replies.say("turn.stopped"))]
+        return [replies.stopped()]
     answer = answer_of(turn)
     messages = [replies.text(answer, "answer")] if answer else []
     if move is Move.OFFER:

@@ -14,7 +14,9 @@ from dsh_switchboard.core.modes import Mode
 from dsh_switchboard.core.seams import Scene, StepGate, Tool
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
-from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.core.vision import seeing_model
+from dsh_switchboard.i18n import Texts
+from dsh_switchboard.model.problem import Problem, ProblemError
 from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan
 
 
@@ -38,9 +40,12 @@ class Steps:
 
     async def plan_step(self, caller: Caller) -> StepPlan:
         _, mode = await self._admit(caller)
+        conversation, session = await self._find(caller)
+        model, pictures = await self._model_and_pictures(conversation, session, caller)
         tools = tuple(tool.spec for tool in self._tools(mode, caller).values())
-        prompt = "" if caller.child_id else mode.prompt  # a subagent speaks to its parent, not to the chat
-        return StepPlan(prompt, tools, mode.allowed_tools, self._services.config.settings.harness.model)
+        # A subagent speaks to its parent, not to the chat.
+        prompt = "" if caller.child_id else f"{mode.prompt}\n\n{session.record.instructions}".strip()
+        return StepPlan(prompt, tools, mode.allowed_tools, model, pictures)
 
     async def vet_call(self, caller: Caller, call: Call) -> None:
         _, mode = await self._admit(caller)
@@ -61,7 +66,35 @@ class Steps:
             raise Denied(
                 "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             ) from None
-        return await tool.run(arguments, scene)
+        try:
+            return await tool.run(arguments, scene)
+        except ProblemError as error:
+            raise Denied(f"{Texts('en').cause(error.problem)} {error.problem.detail}".strip()) from None
+
+    async def _model_and_pictures(
+        self, conversation: Conversation, session: Session, caller: Caller
+    ) -> tuple[str, dict[str, list[str]]]:
+        settings = self._services.config.settings.harness
+        entries = (
+            conversation.backlog.taken_by(session.running.turn)
+            if session.running and not caller.child_id
+            else []
+        )
+        shown = {e.ticket: [a.picture_path for a in e.message.attachments if a.picture_path] for e in entries}
+        model = await seeing_model(settings, self._services.harness) if any(shown.values()) else None
+        if not model or not session.running:
+            return settings.model, {}
+        fresh = {
+            ticket: paths for ticket, paths in shown.items() if ticket not in session.running.illustrated
+        }
+        session.running.illustrated.update(shown)
+        return model, fresh
+
+    async def _find(self, caller: Caller) -> tuple[Conversation, Session]:
+        found = await self._conversations.find(caller.session_id)
+        if found is None:
+            raise Denied("Switchboard does not know this session")
+        return found
 
     def _tools(self, mode: Mode, caller: Caller) -> dict[str, Tool[Any]]:
         offered = () if caller.child_id else self._services.tools.values()
@@ -69,10 +102,7 @@ class Steps:
 
     async def _admit(self, caller: Caller) -> tuple[Scene, Mode]:
         await self._services.harness.ready.wait()  # a schedule that was missed fires before we have connected
-        found = await self._conversations.find(caller.session_id)
-        if found is None:
-            raise Denied("Switchboard does not know this session")
-        conversation, session = found
+        conversation, session = await self._find(caller)
         await session.sync(caller.position)
         if session.running and not caller.child_id:
             await conversation.take_slot(session.running.entry)
@@ -91,7 +121,7 @@ class Steps:
         if caller.child_id and (starter := await session.people_behind([caller.child_id])):
             return session.scene(starter)
         if session.running and session.running.entry in conversation.backlog:
-            return session.scene(session.running.scene.principal)
+            return session.scene(session.running.scene.principal, session.running.scene.reply_to)
         if caller.child_id:  # a subagent's own subagent, at work after the turn has ended
             return session.scene(session.last_principal)
         raise Denied("Switchboard stopped this turn")

@@ -44,6 +44,7 @@ class Harness:
         self.listener: Listener | None = None
         self._rpc: Rpc | None = None
         self._client_id = ""
+        self._seeing_models: set[str] | None = None
         self._running: set[str] = set()
         self._active_at = time.monotonic()
 
@@ -92,6 +93,39 @@ class Harness:
                 at = datetime.fromisoformat(delivery["deliveredAt"]).timestamp()
                 fired[schedule["sessionId"]] = max(at, fired.get(schedule["sessionId"], 0))
         return fired
+
+    async def workspaces(self) -> dict[str, str]:
+        """Paths by title."""
+        baseline, stream = await self._link().open("workspace/follow")
+        await stream.cancel()
+        return {workspace["title"]: workspace["path"] for workspace in baseline["value"]["items"]}
+
+    async def takes_images(self, model: str) -> bool:
+        """Known only of DeepSeek's models."""
+        if self._seeing_models is None:
+            spaces = (await self._link().call("settings/describe"))["namespaces"]
+            models = next((space["value"]["models"] for space in spaces if space["ns"] == "llm-deepseek"), ())
+            self._seeing_models = {
+                each["id"] for each in models if "image" in each.get("inputModalities", ())
+            }
+        return model in self._seeing_models
+
+    async def locate_file(self, session_id: str, path: str) -> tuple[str, int]:
+        """Its resolved path and its size. The Harness confines nothing: the caller must check that path."""
+        found = await self._file_call("stat", session_id, path)
+        return found["absolutePath"], found.get("bytes", 0)
+
+    async def read_file(self, session_id: str, path: str) -> tuple[str, bytes]:
+        found = await self._file_call("readBytes", session_id, path, options={})
+        return found["absolutePath"], found["data"]
+
+    async def _file_call(self, method: str, session_id: str, path: str, **more: Any) -> Any:
+        try:
+            return await self._link().call(
+                f"workspaceFiles/{method}", workspaceFileScopeId=session_id, path=path, **more
+            )
+        except HarnessRefused as refusal:
+            raise ProblemError("FILE_UNREADABLE", refusal.problem.detail) from None
 
     async def decide(self, ask: Ask, approved: bool) -> None:
         await self._resolve(ask, {"kind": "result", "value": "allowed-once" if approved else "rejected"})

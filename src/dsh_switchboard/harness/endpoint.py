@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
+import base64
 import json
 import logging
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -15,12 +17,12 @@ from aiohttp import web
 
 from dsh_switchboard.config.home import write_private
 from dsh_switchboard.config.load import Config
-from dsh_switchboard.harness.fetch_guard import require_public
 from dsh_switchboard.harness.launch import provider_id
 from dsh_switchboard.harness.rpc import HarnessAway
-from dsh_switchboard.harness.transcript import Json
+from dsh_switchboard.harness.transcript import REQUEST_PREFIX, Json
 from dsh_switchboard.model.problem import ProblemError
 from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan
+from dsh_switchboard.net.addresses import NotPublic, require_public
 from dsh_switchboard.net.serve import require_bearer, serve
 
 log = logging.getLogger(__name__)
@@ -51,6 +53,7 @@ class _Questions:
             "tools": [asdict(tool) for tool in plan.tools],
             "allowed": None if plan.allowed is None else sorted(plan.allowed),
             "hidden": self._hidden,
+            "pictures": await asyncio.to_thread(_encoded, plan.pictures) if plan.pictures else {},
             "request": {"provider": provider_id(provider), "model": model},
         }
 
@@ -59,7 +62,7 @@ class _Questions:
         await self._authority.vet_call(caller, call)
         if call.name in self._hidden:
             raise Denied("this tool is not available")
-        if call.name == "web_fetch" and self._is_proxied:
+        if call.name == "web_fetch" and self._is_proxied:  # then the Harness takes any host name unchecked
             await require_public(body.get("host", ""))
         return {}
 
@@ -86,7 +89,7 @@ async def serve_plugin(config: Config, authority: Authority) -> AsyncIterator[Pa
         caller = Caller(body["session"], body["child"], body["position"])
         try:
             return web.json_response(await routes[request.match_info["question"]](caller, body))
-        except Denied as denial:
+        except (Denied, NotPublic) as denial:
             return web.json_response({"denied": str(denial)})
         except (HarnessAway, ProblemError) as error:
             log.warning("A step could not be checked: %s", error)
@@ -98,6 +101,17 @@ async def serve_plugin(config: Config, authority: Authority) -> AsyncIterator[Pa
         endpoint_file = config.home.harness / "switchboard.endpoint.json"
         write_private(endpoint_file, json.dumps({"url": url, "token": token}))
         yield endpoint_file
+
+
+def _encoded(pictures: Mapping[str, Sequence[str]]) -> Json:
+    return {
+        REQUEST_PREFIX + ticket: [
+            {"mediaType": f"image/{path.suffix[1:]}", "data": base64.b64encode(path.read_bytes()).decode()}
+            for path in map(Path, paths)
+            if path.exists()  # a retry may come after it has expired
+        ]
+        for ticket, paths in pictures.items()
+    }
 
 
 def _call(body: Json) -> Call:

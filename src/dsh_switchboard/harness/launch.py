@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from dsh_switchboard.config.load import Config
-from dsh_switchboard.config.settings import Provider
+from dsh_switchboard.config.settings import HarnessSettings, Provider
 from dsh_switchboard.harness.presets import SCRIPTS, Row, plugin_rows
 
 DEEPSEEK_PROVIDER = "deepseek-official"
@@ -38,7 +38,7 @@ def patch(config: Config, endpoint_file: Path) -> str:
         off += [row for row in listed if not row.startswith("#")]
     provider, model = config.route(settings.harness.model)
     providers = {
-        provider_id(name): _provider(index, spec)
+        provider_id(name): _provider(index, spec, settings.harness)
         for index, (name, spec) in enumerate(settings.providers.items())
     }
     probe = {
@@ -56,18 +56,27 @@ def patch(config: Config, endpoint_file: Path) -> str:
             "disabled": not (providers or settings.harness.web_ui),
             "config": {"providers": providers},
         },
+        {"id": "workspace-files", "config": {"maxFileBytes": settings.files.largest_out}},
         {"insert": [*plugin_rows(endpoint_file), probe]},
     ]
     return json.dumps(rows, indent=1, ensure_ascii=False)
 
 
-def _provider(index: int, provider: Provider) -> Row:
+def _provider(index: int, provider: Provider, harness: HarnessSettings) -> Row:
+    # A provider does not say which of its models take pictures, so the settings do.
+    seeing = [harness.vision_model or "", harness.model if harness.images == "always" else ""]
+    inputs = {
+        model: ["text", "image"]
+        if any(name == model or name.endswith(f"/{model}") for name in seeing)
+        else ["text"]
+        for model in provider.models
+    }
     limits = {"contextWindow": provider.context_window, "maxTokens": provider.max_tokens}
     return {
         "api": _APIS[provider.api],
         "baseURL": provider.url.removesuffix("/v1") if provider.api == "anthropic" else provider.url,
         "apiKeyEnv": _key_variable(index),
-        "models": [{"id": model, **limits} for model in provider.models],
+        "models": [{"id": model, "input": inputs[model], **limits} for model in provider.models],
     }
 
 

@@ -31,6 +31,20 @@ class HarnessRefused(ProblemError):
         self.reason = reason
 
 
+async def _result_in(response: aiohttp.ClientResponse) -> Any:
+    """A result that holds bytes comes as multipart: the envelope, then the bytes, which become `data`."""
+    if not response.content_type.startswith("multipart/"):
+        return json.loads(await response.read())["result"]
+    parts = {
+        part.name: await part.read()
+        async for part in aiohttp.MultipartReader(response.headers, response.content)
+        if isinstance(part, aiohttp.BodyPartReader)
+    }
+    result = json.loads(parts["metadata"])["result"]
+    result["value"]["data"] = bytes(parts["bytes-0"])
+    return result
+
+
 class Stream:
     """Items go to `on_item` in order, except the first, which opening returns."""
 
@@ -114,7 +128,7 @@ class Rpc:
                 if response.status == 404:
                     raise HarnessRefused("gateway/not-found", f"the Harness has no {method}")
                 response.raise_for_status()
-                result = json.loads(await response.read())["result"]
+                result = await _result_in(response)
         except NETWORK_ERRORS as error:
             self.drop()  # in doubt, everything is read again from the log
             raise HarnessAway(describe(error)) from None

@@ -114,6 +114,8 @@ def _advance(turn: Turn, kind: str, data: Json) -> None:
             turn.draft, turn.retries = "", turn.retries + 1
         case "tool/call":
             turn.calls[data["callId"]] = ToolCall(data["name"], data["arguments"])
+        case "deliverables/presented":
+            turn.presented |= {file["path"]: file.get("description", "") for file in data["files"]}
         case "tool/result" if call := turn.calls.get(data["message"]["toolCallId"]):
             _note_result(call, _text(data["message"]["content"]), data["message"].get("isError", False))
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from dsh_switchboard.config.settings import ChannelSettings
-from dsh_switchboard.model.chat import Address
-from dsh_switchboard.model.inbound import Event, Message
-from dsh_switchboard.model.outbound import Part
+from dsh_switchboard.model.chat import Address, Person
+from dsh_switchboard.model.inbound import Attachment, Event, Message
+from dsh_switchboard.model.outbound import File, Part
 from dsh_switchboard.model.problem import ProblemError
 from dsh_switchboard.net.proxy import Proxy
+from dsh_switchboard.text.markup import Dialect
 from dsh_switchboard.text.split import Limit
 
 
@@ -25,15 +27,27 @@ class Rate:
 @dataclass(frozen=True, slots=True)
 class Capabilities:
     limit: Limit
-    markup: Literal["spans", "markdown"] = "spans"
-    """Whether parts carry text with styled spans, or the Markdown as written."""
-    edits: bool = False
+    markup: Literal["spans", "plain", "markdown", "source"] = "plain"
+    """What parts carry: styled spans, bare text, Markdown made safe in `dialect`, or Markdown as written."""
+    dialect: Dialect = field(default_factory=Dialect)
+    bundle: range | None = None
+    """How many parts of one text may go as one message: see `Part.pages`."""
+    largest_file: int = 0
+    """Bytes; 0 if it cannot send files."""
+    edits: Literal["none", "live", "any"] = "none"
+    """`live` means only messages that were sent as live, until their last edit."""
     preview_after: float = 1.0
     """Seconds that a turn runs before it shows progress."""
     preview_every: float = 1.5
+    keep_alive: float | None = None
+    """A live message is edited at least this often, even if nothing has changed."""
+    edits_are_free: bool = False
+    """They do not count against the rates."""
     private_rates: tuple[Rate, ...] = ()
     group_rates: tuple[Rate, ...] = ()
     overall_rates: tuple[Rate, ...] = ()
+    attended: bool = True
+    """False if no person reads it as it happens: its approvals and questions go to `owner_chat`."""
 
 
 class ChannelState(StrEnum):
@@ -84,6 +98,11 @@ class Refused(ChannelError):
     """This request will never work: give it up."""
 
 
+class TooLarge(Refused):
+    def __init__(self, detail: str = "") -> None:
+        super().__init__("FILE_TOO_LARGE", detail)
+
+
 class Misconfigured(ChannelError):
     """Nothing will work until a person changes something."""
 
@@ -97,30 +116,69 @@ class ChannelHost(Protocol):
 
     def online(self, identity: Identity) -> None: ...
 
+    def admits(self, address: Address, person: Person | None = None) -> bool:
+        """Ask before any look-up or greeting: strangers must cause neither. With no person, of the chat."""
+
     async def receive(self, events: Sequence[Event]) -> None:
-        """Returns once the events are on disk. Only then may the platform be told that we have them."""
+        """Returns once the events are on disk. Only then may the platform be told that we have them.
+
+        It calls `acknowledge` and, for a command, `complete`, so the link must keep reading meanwhile.
+        """
+
+    async def recall(self) -> dict[str, Any]:
+        """What the channel last gave to `remember`, such as its cursors."""
+
+    async def remember(self, state: Mapping[str, Any]) -> None: ...
 
 
-class Channel(Protocol):
+class Fetch(Protocol):
+    """Downloads within the size limit, through the proxy, from a public host or the channel's own."""
+
+    async def __call__(self, url: str, headers: Mapping[str, str] | None = None) -> File: ...
+
+
+class Channel(ABC):
     """Translates one platform's wire, and nothing more. Every method fails with a ChannelError."""
 
-    @property
-    def capabilities(self) -> Capabilities: ...
+    capabilities: Capabilities
+    own_host: str = ""
+    """The host that it is configured to talk to."""
 
+    @abstractmethod
     async def listen(self, host: ChannelHost) -> None:
         """Connect and hand over events until the link fails. The core calls it again."""
 
+    @abstractmethod
     async def send(self, address: Address, part: Part) -> str:
         """Returns the platform's handle for the new message."""
 
-    async def edit(self, address: Address, ref: str, part: Part) -> None: ...
-
-    async def show_typing(self, address: Address) -> None: ...
-
-    async def acknowledge(self, press: Message, toast: str, *, spent: bool) -> None:
-        """End a button press. `spent` says that the buttons beside it are of no more use."""
-
+    @abstractmethod
     async def close(self) -> None: ...
+
+    async def edit(self, address: Address, ref: str, part: Part) -> str | None:
+        """Returns a new handle if it had to go on in a new message. A refused answer is sent anew."""
+        raise Refused("SEND_REFUSED", "messages cannot be edited here")
+
+    async def send_file(self, address: Address, part: Part, content: bytes) -> str:
+        raise Refused("SEND_REFUSED", "files cannot be sent here")
+
+    async def find_sent(self, address: Address, part: Part, since: float) -> str | None:
+        """For a send of unknown outcome: its handle if it arrived, None if sending cannot double it."""
+        raise OutcomeUnknown("CHANNEL_NETWORK", "the platform cannot tell")
+
+    async def complete(self, message: Message) -> Message:
+        """Look up what `message.unresolved` notes. Called once an admitted message is stored."""
+        return message
+
+    async def download(self, attachment: Attachment, fetch: Fetch) -> File | str:
+        """The file; or, for a voice message, the platform's transcript if it makes one."""
+        return await fetch(attachment.handle)
+
+    async def show_typing(self, address: Address) -> None:  # noqa: B027
+        pass
+
+    async def acknowledge(self, press: Message, toast: str, *, spent: bool) -> None:  # noqa: B027
+        """Called once for each press. `spent` says that the buttons beside it are of no more use."""
 
 
 Settings = TypeVar("Settings", bound=ChannelSettings)
@@ -135,5 +193,5 @@ class ChannelType(Generic[Settings]):
     setup_steps: str
     """What to do on the platform's side, shown before the credentials are asked for."""
     create: Callable[[str, Settings, Proxy], Channel]
-    check: Callable[[Settings, Proxy], Awaitable[Identity]]
-    """Tries the credentials without disturbing a running gateway."""
+    check: Callable[[Settings, Proxy, bool], Awaitable[Identity]]
+    """Tries the credentials. The flag says that a running gateway uses this bot and must be left alone."""

@@ -36,6 +36,18 @@ class Address:
         return replace(self, topic="") if self.topic else self
 
     @property
+    def is_task(self) -> bool:
+        """A task is a conversation of its own inside a chat or topic, which the platform knows nothing of."""
+        return "~" in self.topic
+
+    @property
+    def shown_in(self) -> Address:
+        return replace(self, topic=self.topic.partition("~")[0]) if self.is_task else self
+
+    def task(self, name: str) -> Address:
+        return replace(self, topic=f"{self.shown_in.topic}~{name}")
+
+    @property
     def is_group(self) -> bool:
         return self.kind == "group"
 

@@ -7,8 +7,9 @@ from typing import Literal
 
 from dsh_switchboard.text.rich import Span
 
-Purpose = Literal["answer", "error", "notice", "lead-in", "ask", "aside", "progress"]
-"""An answer, an error or a notice is the last word on the message it replies to; the others are not."""
+Purpose = Literal["answer", "error", "notice", "remark", "ask", "aside", "progress", "draft"]
+"""An answer, an error or a notice is the last word on the message it replies to; the others are not.
+A draft is an answer that is still being written."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +24,22 @@ Keyboard = tuple[tuple[Button, ...], ...]
 
 
 @dataclass(frozen=True, slots=True)
+class File:
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class Outgoing:
-    """Markdown of any length, before it is fitted to a platform."""
+    """Markdown of any length, or a file, before it is fitted to a platform."""
 
     markdown: str
     purpose: Purpose = "notice"
     buttons: Keyboard = ()
     reply_to: str = ""
+    code: str = ""
+    """Why it is not an answer, for programs."""
+    file: File | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +50,25 @@ class Part:
     spans: tuple[Span, ...] = ()
     purpose: Purpose = "notice"
     buttons: Keyboard = ()
+    """A channel may leave them out: the text always says what to type."""
     reply_to: str = ""
+    code: str = ""
+    key: str = ""
+    """The same at each attempt to send it, for platforms that take an idempotency key."""
+    is_live: bool = False
+    """It is progress or a draft, and edits will follow; the last of them is not live."""
     more_follows: bool = False
+    pages: tuple[str, ...] = ()
+    """A long text's parts, to send as one bundle in place of `text`. If refused, each is sent alone."""
+    file_name: str = ""
+    """Set for `send_file`. The text is then empty, or a mark that must show with the file."""
+    is_image: bool = False
 
     @property
     def is_quiet(self) -> bool:
         """It should not make a phone ring."""
         return self.purpose in ("aside", "progress")
+
+    @property
+    def is_last_word(self) -> bool:
+        return self.purpose in ("answer", "error", "notice") and not self.more_follows

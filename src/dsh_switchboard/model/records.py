@@ -47,6 +47,7 @@ class SessionRecord:
     creator: Person
     settled_turn: int = 0
     """The last turn whose outcome is in the outbox."""
+    instructions: str = ""
 
 
 @dataclass(slots=True, eq=False)
@@ -60,7 +61,8 @@ class Parcel:
     """The bubble that this message becomes."""
     closes: str = ""
     """The bubble that this message replaces for good."""
-    maybe_sent: bool = False
+    tried_at: float = 0.0
+    """When a send began whose outcome is not known."""
     id: int = 0
 
 

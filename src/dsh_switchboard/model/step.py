@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +37,8 @@ class StepPlan:
     allowed: frozenset[str] | None
     """The Harness's own tools that may be offered; None means all."""
     model: str
+    pictures: Mapping[str, Sequence[str]]
+    """By ticket: the paths of the pictures that go with a message that this step takes."""
 
 
 class Denied(Exception):

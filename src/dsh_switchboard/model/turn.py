@@ -90,6 +90,8 @@ class Turn:
     awaits_model: bool = True
     """An input or a tool result has not been answered yet."""
     calls: dict[str, ToolCall] = field(default_factory=dict)
+    presented: dict[str, str] = field(default_factory=dict)
+    """Paths that the agent marked as its results, with what it said of each."""
     draft: str = ""
     """The text that the model is writing now."""
     retries: int = 0

@@ -7,6 +7,7 @@ import urllib.request
 from dataclasses import dataclass
 
 import aiohttp
+from aiohttp.abc import AbstractResolver
 from aiohttp_socks import ProxyConnector
 from yarl import URL
 
@@ -54,9 +55,11 @@ class Proxy:
             return False
         return not urllib.request.proxy_bypass_environment(host, {"no": self.bypass})  # type: ignore[attr-defined]
 
-    def client_for(self, address: str) -> aiohttp.ClientSession:
-        """An HTTP and WebSocket client for the host of `address`."""
+    def client_for(self, address: str, resolver: AbstractResolver | None = None) -> aiohttp.ClientSession:
+        """An HTTP and WebSocket client for the host of `address`. `resolver` serves direct connections."""
         proxied = self.covers(URL(address).host or "")
         if proxied and self.is_socks:
             return aiohttp.ClientSession(connector=ProxyConnector.from_url(self.url, rdns=True))
-        return aiohttp.ClientSession(proxy=self.url if proxied else None)
+        if proxied:
+            return aiohttp.ClientSession(proxy=self.url)
+        return aiohttp.ClientSession(connector=aiohttp.TCPConnector(resolver=resolver))

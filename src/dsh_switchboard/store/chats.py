@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
+from typing import Any
 
 from sqlalchemy import Connection, func, select
 
 from dsh_switchboard.model.chat import Address, Role
 from dsh_switchboard.store import schema
-from dsh_switchboard.store.schema import grants, knocks, moves, preferences
+from dsh_switchboard.store.schema import channel_state, grants, knocks, moves, preferences, task_messages
 
 _KNOCKS_KEPT = 200
 
@@ -45,6 +46,27 @@ def recent_knocks(db: Connection, channel: str, most: int) -> list[tuple[Address
     here = knocks.c.address.startswith(f"{channel}:", autoescape=True)
     rows = db.execute(select(knocks).where(here).order_by(knocks.c.knocked_at.desc()).limit(most))
     return [(Address.parse(row.address), row.name) for row in rows]
+
+
+def state_of(db: Connection, channel: str) -> dict[str, Any]:
+    return db.scalar(select(channel_state.c.state).where(channel_state.c.channel == channel)) or {}
+
+
+def save_state(db: Connection, channel: str, state: Mapping[str, Any]) -> None:
+    db.execute(channel_state.delete().where(channel_state.c.channel == channel))
+    db.execute(channel_state.insert(), {"channel": channel, "state": dict(state)})
+
+
+def note_task_message(db: Connection, task: Address, ref: str) -> None:
+    if task_of_message(db, task, ref) is None:
+        row = {"chat": task.chat.key, "ref": ref, "topic": task.topic, "noted_at": time.time()}
+        db.execute(task_messages.insert(), row)
+
+
+def task_of_message(db: Connection, chat: Address, ref: str) -> Address | None:
+    named = (task_messages.c.chat == chat.chat.key, task_messages.c.ref == ref)
+    topic = db.scalar(select(task_messages.c.topic).where(*named))
+    return None if topic is None else Address(chat.channel, chat.kind, chat.id, topic)
 
 
 def all_moves(db: Connection) -> dict[Address, Address]:

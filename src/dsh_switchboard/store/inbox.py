@@ -31,13 +31,17 @@ def add(db: Connection, entry: Entry, *, is_command: bool = False) -> bool:
     row = {
         "key": key,
         "address": message.address.key,
-        "message": _MESSAGE.dump_python(message, exclude={"address"}, exclude_defaults=True),
+        "message": _dump(message),
         "is_command": is_command,
         "origin": entry.origin.value,
         **_attempt(entry),
     }
     entry.id = db.execute(_INSERT, row).scalar_one()
     return True
+
+
+def revise(db: Connection, entry: Entry, message: Message) -> None:
+    db.execute(_UPDATE, {"entry": entry.id, "message": _dump(message)})
 
 
 def reopen(db: Connection, entries: Sequence[Entry]) -> None:
@@ -67,6 +71,10 @@ def finished_turn(db: Connection, address: Address, ticket: str = "") -> list[En
     turn = ticket or db.scalar(last.limit(1)) or ""
     rows = db.execute(select(inbox).where(here, inbox.c.turn == turn).order_by(inbox.c.id))
     return [_entry(row) for row in rows]
+
+
+def _dump(message: Message) -> Any:
+    return _MESSAGE.dump_python(message, exclude={"address"}, exclude_defaults=True)
 
 
 def _attempt(entry: Entry) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, select
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Part
 from dsh_switchboard.model.records import Bubble, Parcel
-from dsh_switchboard.store.schema import bubbles, outbox
+from dsh_switchboard.store.schema import bubbles, outbox, outbox_files
 
 _PART = TypeAdapter(Part)
 _INSERT = outbox.insert().returning(outbox.c.id)
@@ -25,14 +25,30 @@ def add(db: Connection, parcels: Sequence[Parcel]) -> None:
             "part": _PART.dump_python(parcel.part, mode="json", exclude_defaults=True),
             "opens": parcel.opens,
             "closes": parcel.closes,
-            "maybe_sent": False,
+            "tried_at": 0,
             "queued_at": parcel.queued_at,
         }
         parcel.id = db.execute(_INSERT, row).scalar_one()
 
 
-def set_maybe_sent(db: Connection, parcel: Parcel, maybe_sent: bool) -> None:
-    db.execute(_UPDATE, {"parcel": parcel.id, "maybe_sent": maybe_sent})
+def add_file(db: Connection, part: Part, content: bytes) -> None:
+    db.execute(outbox_files.insert(), {"key": part.key, "content": content})
+
+
+def file_of(db: Connection, part: Part) -> bytes:
+    content: bytes = db.execute(
+        select(outbox_files.c.content).where(outbox_files.c.key == part.key)
+    ).scalar_one()
+    return content
+
+
+def set_tried_at(db: Connection, parcel: Parcel, tried_at: float) -> None:
+    db.execute(_UPDATE, {"parcel": parcel.id, "tried_at": tried_at})
+
+
+def swap(db: Connection, old: Parcel, new: Sequence[Parcel]) -> None:
+    add(db, new)
+    db.execute(_DELETE, {"parcel": old.id})
 
 
 def finish(db: Connection, parcel: Parcel, opened: Bubble | None = None, failure: str = "") -> None:
@@ -41,14 +57,17 @@ def finish(db: Connection, parcel: Parcel, opened: Bubble | None = None, failure
         db.execute(_UPDATE, {"parcel": parcel.id, "failure": failure})
     else:
         db.execute(_DELETE, {"parcel": parcel.id})
+    if parcel.part.file_name:
+        db.execute(outbox_files.delete().where(outbox_files.c.key == parcel.part.key))
     if parcel.closes:
         db.execute(bubbles.delete().where(bubbles.c.key == parcel.closes))
     if opened:
-        add_bubble(db, opened)
+        save_bubble(db, opened)
 
 
-def add_bubble(db: Connection, bubble: Bubble) -> None:
+def save_bubble(db: Connection, bubble: Bubble) -> None:
     row = {"key": bubble.key, "address": bubble.address.key, "ref": bubble.ref, "epitaph": bubble.epitaph}
+    db.execute(bubbles.delete().where(bubbles.c.key == bubble.key))
     db.execute(bubbles.insert(), row)
 
 
@@ -62,10 +81,10 @@ def recover(db: Connection) -> tuple[list[Parcel], list[Bubble]]:
             _PART.validate_python(row.part),
             row.queued_at,
             closes=row.closes,
-            maybe_sent=row.maybe_sent,
+            tried_at=row.tried_at,
             id=row.id,
         )
-        for row in db.execute(select(outbox).where(unsent).order_by(outbox.c.id))
+        for row in db.execute(select(outbox).where(unsent).order_by(outbox.c.queued_at, outbox.c.id))
     ]
     rows = db.execute(select(bubbles))
     return parcels, [Bubble(Address.parse(row.address), row.epitaph, row.key, row.ref) for row in rows]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
 REVISION = "0001"
 
@@ -37,9 +37,51 @@ outbox = Table(
     Column("part", JSON, nullable=False),
     Column("opens", Text, nullable=False),
     Column("closes", Text, nullable=False),
-    Column("maybe_sent", Boolean, nullable=False),
+    Column("tried_at", Double, nullable=False),
     Column("queued_at", Double, nullable=False),
     Column("failure", Text),
+)
+
+# Apart from the outbox, so that updating a row does not rewrite a file.
+outbox_files = Table(
+    "outbox_files",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# Which task each of these messages belongs to, so that a reply to one continues it.
+task_messages = Table(
+    "task_messages",
+    metadata,
+    Column("chat", Text, primary_key=True),
+    Column("ref", Text, primary_key=True),
+    Column("topic", Text, nullable=False),
+    Column("noted_at", Double, nullable=False),
+)
+
+# What callers of the task API asked for, and what came of it.
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("address", Text, nullable=False, index=True),
+    Column("digest", Text, nullable=False),
+    Column("chat_id", Text),
+    Column("workspace", Text, nullable=False),
+    Column("session_id", Text, nullable=False, index=True),
+    Column("status", Text),
+    Column("result", Text),
+    Column("error", JSON),
+    Column("last_part", Text),
+    Column("created_at", Double, nullable=False, index=True),
+)
+
+channel_state = Table(
+    "channel_state",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("state", JSON, nullable=False),
 )
 
 bubbles = Table(
@@ -59,6 +101,7 @@ sessions = Table(
     Column("restricted", Boolean, nullable=False),
     Column("folder", Text, nullable=False),
     Column("creator", JSON, nullable=False),
+    Column("instructions", Text, nullable=False),
     Column("is_current", Boolean, nullable=False),
     Column("settled_turn", Integer, nullable=False),
     Column("used_at", Double, nullable=False),

@@ -30,6 +30,10 @@ def set_settled(db: Connection, session_id: str, turn: int, at: float) -> None:
     db.execute(_UPDATE, {"session": session_id, "settled_turn": turn, "used_at": at})
 
 
+def instruct(db: Connection, session: SessionRecord) -> None:
+    db.execute(_UPDATE, {"session": session.id, "instructions": session.instructions})
+
+
 def get(db: Connection, session_id: str) -> SessionRecord | None:
     row = db.execute(select(sessions).where(sessions.c.id == session_id)).first()
     return None if row is None else _record(row)
@@ -60,4 +64,6 @@ def people_behind(db: Connection, session_id: str, ids: Sequence[str]) -> list[P
 
 def _record(row: Row[*tuple[Any, ...]]) -> SessionRecord:
     address, creator = Address.parse(row.address), Person(**row.creator)
-    return SessionRecord(row.id, address, row.restricted, row.folder, creator, row.settled_turn)
+    return SessionRecord(
+        row.id, address, row.restricted, row.folder, creator, row.settled_turn, row.instructions
+    )

@@ -13,6 +13,7 @@ from dsh_switchboard.config.load import TERMINAL
 from dsh_switchboard.config.settings import ChannelSettings
 from dsh_switchboard.model.channel import (
     Capabilities,
+    Channel,
     ChannelHost,
     Identity,
     OutcomeUnknown,
@@ -32,10 +33,8 @@ _IDENTITY = Identity("switchboard chat")
 RULES = ChannelSettings(type=TERMINAL, owners=(_PERSON.id,), pacing=False)
 
 
-class TerminalChannel:
-    capabilities = Capabilities(
-        Limit(1 << 24), "markdown", edits=True, preview_after=0.05, preview_every=0.08
-    )
+class TerminalChannel(Channel):
+    capabilities = Capabilities(Limit(1 << 24), "source", edits="any", preview_after=0.05, preview_every=0.08)
 
     def __init__(self, token: str) -> None:
         self._token = token
@@ -74,7 +73,7 @@ class TerminalChannel:
         try:
             async with asyncio.timeout(5):
                 await self._write(Shown(ref, part))
-                if part.purpose != "progress":
+                if not part.is_live:
                     await self._unseen[ref].wait()
         except TimeoutError:
             raise OutcomeUnknown("CHANNEL_NETWORK", "the terminal did not answer") from None
@@ -83,17 +82,10 @@ class TerminalChannel:
         return ref
 
     async def edit(self, address: Address, ref: str, part: Part) -> None:
-        await self._write(
-            Shown(ref, part, is_edit=True) if part.is_quiet else Shown(ref, Part("", (), "progress"), True)
-        )
-        if not part.is_quiet:
+        is_passing = part.is_quiet or part.is_live
+        await self._write(Shown(ref, part if is_passing else Part("", purpose="progress"), is_edit=True))
+        if not is_passing:
             raise Refused("SEND_REFUSED", "what is printed stays")  # so it is sent anew, and confirmed
-
-    async def show_typing(self, address: Address) -> None:
-        pass
-
-    async def acknowledge(self, press: Message, toast: str, *, spent: bool) -> None:
-        pass
 
     async def close(self) -> None:
         for socket in list(self._clients):

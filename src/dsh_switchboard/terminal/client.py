@@ -52,7 +52,3 @@ async def connect(contact: Contact) -> AsyncIterator[Client]:
             raise SetupError(f"The running gateway did not answer at {contact.url}. Try again.") from error
         async with socket:
             yield Client(socket)
-
-
-def is_last_word(shown: Shown) -> bool:
-    return shown.part.purpose in ("answer", "error", "notice") and not shown.part.more_follows

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from dsh_switchboard.model.outbound import Part
 from dsh_switchboard.model.problem import SetupError
-from dsh_switchboard.terminal.client import Client, is_last_word
+from dsh_switchboard.terminal.client import Client
 from dsh_switchboard.terminal.paint import harmless, paint
 
 Responder = Callable[[Part], Awaitable[str]]
@@ -22,20 +22,20 @@ async def ask_once(client: Client, text: str, respond: Responder) -> bool:
         while True:
             shown = await client.read()
             part, is_ours = shown.part, shown.part.reply_to == ref
-            if shown.is_edit or part.purpose == "progress":
+            if shown.is_edit or part.is_live:
                 continue
             is_result = is_ours and part.purpose in ("answer", "notice")
             written = harmless(part.text) if part.purpose == "answer" else paint(part).plain
             print(written, file=sys.stdout if is_result else sys.stderr, flush=True)
             if is_ours and part.purpose == "ask":
                 await client.say(await respond(part))
-            elif is_ours and is_last_word(shown):
+            elif is_ours and shown.part.is_last_word:
                 return part.purpose != "error"
     except asyncio.CancelledError:
         with suppress(TimeoutError, SetupError):
             await client.say(f"/stop {ref}", as_button=True)
             async with asyncio.timeout(2):
-                while not is_last_word(await client.read()):
+                while not (await client.read()).part.is_last_word:
                     pass
         raise
 

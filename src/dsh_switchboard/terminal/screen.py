@@ -13,7 +13,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from rich.console import Console
 
 from dsh_switchboard.model.outbound import Part
-from dsh_switchboard.terminal.client import Client, is_last_word
+from dsh_switchboard.terminal.client import Client
 from dsh_switchboard.terminal.paint import paint
 from dsh_switchboard.terminal.wire import Shown
 
@@ -67,16 +67,16 @@ class Screen:
     def _take(self, shown: Shown) -> Part | None:
         """Returns what should be printed for good."""
         part = shown.part
+        if part.is_live:
+            self._live[shown.ref] = _ansi(part)
+            return None
         if part.purpose == "progress":
-            if part.buttons or (part.reply_to and part.text):
-                self._live[shown.ref] = _ansi(part)
-                return None
             return part if self._live.pop(shown.ref, None) and part.text else None
         if shown.is_edit:  # an ask was closed; its last paragraph says how
             return replace(part, text=part.text.rpartition("\n\n")[2]) if shown.ref in self._asks else None
         if part.purpose == "ask":
             self._asks.add(shown.ref)
-        self._is_expecting = self._is_expecting and not is_last_word(shown)
+        self._is_expecting = self._is_expecting and not shown.part.is_last_word
         return part
 
     def _above_and_prompt(self) -> ANSI:
@@ -108,5 +108,5 @@ def _ansi(part: Part) -> str:
     buffer = io.StringIO()
     console = Console(file=buffer, force_terminal=True, color_system="standard", legacy_windows=False)
     console.width = shutil.get_terminal_size().columns
-    console.print(paint(part), soft_wrap=part.purpose != "progress")  # hard wraps would break copied code
+    console.print(paint(part), soft_wrap=not part.is_live)  # hard wraps would break copied code
     return "\n" + buffer.getvalue()

@@ -17,7 +17,7 @@ from aiohttp import web
 from dsh_switchboard.net.serve import serve
 
 _SCRIPT = re.compile(r"@@(\[.*\])@@", re.DOTALL)
-_INJECTED = re.compile(r"<system-reminder>|Current runtime context|Time sampled|Your parent agent id")
+_INJECTED = re.compile(r"<system-reminder>|Current runtime context|Time sampled|Your parent agent id|Image ")
 UNCACHED, CACHED, OUTPUT = 100, 300, 7
 
 
@@ -66,6 +66,15 @@ class ModelRequest:
     def step(self) -> int:
         """How many replies have followed the prompt."""
         return self._since_prompt()[1]
+
+    @property
+    def pictures(self) -> list[str]:
+        """Base64, from the whole conversation."""
+        blocks = [block for message in self.body["messages"] for block in _blocks(message)]
+        inline = [
+            block["image_url"]["url"].partition(",")[2] for block in blocks if block["type"] == "image_url"
+        ]
+        return inline + [block["source"]["data"] for block in blocks if block["type"] == "image"]
 
     @property
     def tool_result(self) -> str:

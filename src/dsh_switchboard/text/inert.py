@@ -5,7 +5,11 @@ from __future__ import annotations
 import re
 import unicodedata
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>~|&#]")
+_MARKUP = re.compile(r"[\\`*\[\]<>~|&#]|(?<![^\W_])_|_(?![^\W_])")  # within a word, _ is no markup
+_OUR_BRACKETS = str.maketrans("⟦⟧〚〛", "[][]")
+# The tag that the Harness wraps its own notes in, and the start of a model's control token.
+_SYSTEM_MARKUP = re.compile(r"<(?=\s*/?\s*system[-_ ]?reminder|[|｜])", re.IGNORECASE)
+_SKILL_CALL = re.compile(r"(?<![^\s\ufeff])/(?=[a-z0-9-]+(?![^\s\ufeff]))")
 
 
 class Markdown(str):
@@ -43,3 +47,13 @@ def one_line(text: str, longest: int | None = None) -> str:
 def well_formed(text: str) -> str:
     """JSON can carry half of a surrogate pair, which no encoder accepts."""
     return text.encode(errors="replace").decode()
+
+
+def unbracketed(text: str) -> str:
+    """For the model: text that cannot pose as a line of ours, or of the Harness's."""
+    return _SYSTEM_MARKUP.sub("＜", well_formed(text).translate(_OUR_BRACKETS))
+
+
+def foreign(text: str) -> str:
+    """For the model: text that the sender did not write, which must not call a skill either."""
+    return _SKILL_CALL.sub("∕", unbracketed(text))

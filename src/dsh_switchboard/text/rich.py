@@ -27,3 +27,21 @@ class RichText:
     text: str
     spans: tuple[Span, ...] = ()
     """Ordered by start, outer before inner."""
+
+    def with_links_spelled_out(self) -> RichText:
+        """For where nothing can be styled. Code blocks keep their spans, so that they are still cut whole."""
+        links = [
+            span
+            for span in self.spans
+            if span.style == "link" and self.text[span.start : span.end] != span.value
+        ]
+        pieces, blocks, done, added = [], [], 0, 0
+        for span in sorted(
+            [*links, *(span for span in self.spans if span.style == "pre")], key=lambda s: s.end
+        ):
+            if span.style == "pre":
+                blocks.append(span.moved(added))
+            else:
+                pieces += [self.text[done : span.end], f" ({span.value})"]
+                done, added = span.end, added + len(pieces[-1])
+        return RichText("".join(pieces) + self.text[done:], tuple(blocks))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 import aiohttp
 
@@ -19,6 +21,7 @@ from dsh_switchboard.model.channel import (
     Relocated,
     Unreachable,
 )
+from dsh_switchboard.model.outbound import File
 from dsh_switchboard.net.failures import NETWORK_ERRORS, NEVER_CONNECTED, describe
 from dsh_switchboard.net.proxy import Proxy
 
@@ -26,6 +29,7 @@ from dsh_switchboard.net.proxy import Proxy
 class BotApi:
     def __init__(self, settings: TelegramSettings, proxy: Proxy) -> None:
         self._token = settings.token.get_secret_value()
+        self._root = settings.api_url
         self._url = f"{settings.api_url}/bot{self._token}/"
         self._http = proxy.client_for(settings.api_url)
 
@@ -37,7 +41,7 @@ class BotApi:
         timeout = aiohttp.ClientTimeout(total=deadline, connect=10)
         try:
             async with self._http.post(
-                self._url + method, json=body, timeout=timeout, allow_redirects=False
+                self._url + method, **_encoded(body), timeout=timeout, allow_redirects=False
             ) as reply:
                 status, raw = reply.status, await reply.read()
         except NETWORK_ERRORS as error:
@@ -53,8 +57,23 @@ class BotApi:
             answer.get("error_code", status), answer.get("description", ""), answer.get("parameters", {})
         )
 
+    def file_url(self, path: str) -> str:
+        return f"{self._root}/file/bot{self._token}/{quote(path)}"
+
     async def close(self) -> None:
         await self._http.close()
+
+
+def _encoded(body: Mapping[str, Any]) -> dict[str, Any]:
+    if not any(isinstance(value, File) for value in body.values()):
+        return {"json": body}
+    form = aiohttp.FormData(quote_fields=False)  # or a name would arrive percent-encoded
+    for name, value in body.items():
+        if isinstance(value, File):
+            form.add_field(name, io.BytesIO(value.content), filename=value.name)
+        else:
+            form.add_field(name, value if isinstance(value, str) else json.dumps(value))
+    return {"data": form}
 
 
 def _failure(code: int, description: str, parameters: Mapping[str, Any]) -> ChannelError:

@@ -4,30 +4,49 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
+from yarl import URL
+
+from dsh_switchboard.channels.telegram.albums import Albums, joined
 from dsh_switchboard.channels.telegram.api import BotApi
 from dsh_switchboard.channels.telegram.settings import TelegramSettings
 from dsh_switchboard.channels.telegram.updates import KINDS, Json, Reader
-from dsh_switchboard.model.channel import Capabilities, ChannelError, ChannelHost, Identity, Rate, Refused
+from dsh_switchboard.model.channel import (
+    Capabilities,
+    Channel,
+    ChannelError,
+    ChannelHost,
+    Fetch,
+    Identity,
+    Rate,
+    Refused,
+    TooLarge,
+)
 from dsh_switchboard.model.chat import Address
-from dsh_switchboard.model.inbound import Event, Message
-from dsh_switchboard.model.outbound import Part
+from dsh_switchboard.model.inbound import Attachment, Event, Message
+from dsh_switchboard.model.outbound import File, Part
 from dsh_switchboard.net.proxy import Proxy
 from dsh_switchboard.text.split import Limit
 
 log = logging.getLogger(__name__)
 
 _UNITS = Limit(4096, "utf-16-le", spans=100)
+_LARGEST_PHOTO = 10_000_000
+_UPLOAD = 300  # seconds
 _ENTITY_TYPES = {"strike": "strikethrough", "link": "text_link", "quote": "blockquote"}
 _ENTITY_VALUES = {"link": "url", "pre": "language"}
 
 
-class TelegramChannel:
+class TelegramChannel(Channel):
     capabilities = Capabilities(
         limit=_UNITS,
-        edits=True,
+        markup="spans",
+        largest_file=50_000_000,
+        edits="any",
         private_rates=(Rate(1, 1),),
         group_rates=(Rate(1, 1), Rate(20, 60)),
         overall_rates=(Rate(28, 1),),
@@ -36,6 +55,8 @@ class TelegramChannel:
     def __init__(self, name: str, settings: TelegramSettings, proxy: Proxy) -> None:
         self._name, self._poll_seconds = name, settings.poll_seconds
         self._api = BotApi(settings, proxy)
+        self.own_host = URL(settings.api_url).host or ""
+        self._albums = Albums()
         self._offset: int | None = None
         self._menus: asyncio.Task[None] | None = None
 
@@ -46,19 +67,41 @@ class TelegramChannel:
         host.online(_identity(me))
         self._menus = self._menus or asyncio.create_task(self._publish_menus(host.menus))
         while True:
-            await host.receive(list(_events(reader, updates)))
-            # The next poll confirms these. An old offset is not kept: after a quiet week ids start anywhere.
-            self._offset = updates[-1]["update_id"] + 1 if updates else None
+            ripe = self._albums.ripe(updates, time.monotonic())
+            await host.receive(list(_events(reader, ripe)))
+            self._offset, is_holding = self._albums.confirm(ripe, updates)  # the next poll confirms them
+            if is_holding:
+                await asyncio.sleep(0.05)  # a poll returns at once while anything is unconfirmed
             updates = await self._poll(self._poll_seconds)
 
     async def send(self, address: Address, part: Part) -> str:
-        reply = {"message_id": int(part.reply_to or 0), "allow_sending_without_reply": True}
-        params = {
-            **_place(address),
-            "reply_parameters": reply if part.reply_to and address.is_group else None,
-            "disable_notification": part.is_quiet or None,
-        }
-        return str((await self._write("sendMessage", params, part))["message_id"])
+        return str((await self._write("sendMessage", _envelope(address, part), part))["message_id"])
+
+    async def send_file(self, address: Address, part: Part, content: bytes) -> str:
+        params, file = (
+            {**_envelope(address, part), "caption": part.text or None},
+            File(part.file_name, content),
+        )
+        if part.is_image and len(content) <= _LARGEST_PHOTO:
+            with suppress(Refused):  # too long or too narrow for a photo
+                return str(
+                    (await self._api.call("sendPhoto", {**params, "photo": file}, _UPLOAD))["message_id"]
+                )
+        return str(
+            (await self._api.call("sendDocument", {**params, "document": file}, _UPLOAD))["message_id"]
+        )
+
+    async def download(self, attachment: Attachment, fetch: Fetch) -> File:
+        try:
+            found = await self._api.call("getFile", {"file_id": attachment.handle})
+        except Refused as refusal:
+            detail = refusal.problem.detail
+            raise (
+                TooLarge("Telegram gives bots 20 MiB at most")
+                if "too big" in detail
+                else Refused("DOWNLOAD_FAILED", detail)
+            ) from None
+        return await fetch(self._api.file_url(found["file_path"]))
 
     async def edit(self, address: Address, ref: str, part: Part) -> None:
         try:
@@ -123,7 +166,7 @@ class TelegramChannel:
                 return
 
 
-async def check(settings: TelegramSettings, proxy: Proxy) -> Identity:
+async def check(settings: TelegramSettings, proxy: Proxy, _in_use: bool) -> Identity:
     api = BotApi(settings, proxy)
     try:
         return _identity(await api.call("getMe"))
@@ -135,18 +178,23 @@ def _identity(me: Json) -> Identity:
     return Identity(f"@{me['username']}", f"https://t.me/{me['username']}?start=pair-{{code}}")
 
 
-def _events(reader: Reader, updates: Sequence[Json]) -> Iterator[Event]:
-    for update in updates:
+def _events(reader: Reader, groups: Sequence[Sequence[Json]]) -> Iterator[Event]:
+    for group in groups:
         try:
-            if event := reader.read(update):
-                yield event
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            log.warning(
-                "Update %s on %s could not be read and was skipped: %r",
-                update["update_id"],
-                reader.channel,
-                error,
-            )
+            events = [event for update in group if (event := reader.read(update))]
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            log.warning("Update %s on %s was skipped: %r", group[0]["update_id"], reader.channel, error)
+        else:
+            yield from [joined([e for e in events if isinstance(e, Message)])] if len(events) > 1 else events
+
+
+def _envelope(address: Address, part: Part) -> Json:
+    reply = {"message_id": int(part.reply_to or 0), "allow_sending_without_reply": True}
+    return {
+        **_place(address),
+        "reply_parameters": reply if part.reply_to and address.is_group else None,
+        "disable_notification": part.is_quiet or None,
+    }
 
 
 def _place(address: Address) -> Json:

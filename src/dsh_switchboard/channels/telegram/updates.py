@@ -6,18 +6,27 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from dsh_switchboard.model.chat import Address, Person
-from dsh_switchboard.model.inbound import BotAdded, ChatMoved, Event, Message, Quote
+from dsh_switchboard.model.inbound import Attachment, BotAdded, ChatMoved, Event, Message, Quote
 
 Json = Mapping[str, Any]
 
 KINDS = ("message", "callback_query", "my_chat_member")
 # What anonymous admins, channels and Telegram itself post as.
 _SHARED_IDS = (1087968824, 136817688, 777000)
-_ATTACHMENTS = ("photo", "document", "voice", "audio", "video", "video_note", "animation", "sticker")
-_UNREADABLE = (*_ATTACHMENTS, "contact", "location", "poll", "dice", "story", "rich_message")
+_FILES: dict[str, Literal["image", "file", "voice", "video"]] = {
+    "photo": "image",
+    "sticker": "image",
+    "voice": "voice",
+    "video": "video",
+    "video_note": "video",
+    "animation": "video",
+    "audio": "file",
+    "document": "file",
+}
+_UNREADABLE = ("contact", "location", "poll", "dice", "story", "rich_message")
 _COMMAND = re.compile(r"(/\w+)@(\w+)")
 _PAIRING_LINK = re.compile(r"/start\s+pair-(\S+)")
 
@@ -48,8 +57,13 @@ class Reader:
             return ChatMoved(address.chat, replace(address.chat, id=str(message["migrate_to_chat_id"])))
         if "migrate_from_chat_id" in message:
             return ChatMoved(replace(address.chat, id=str(message["migrate_from_chat_id"])), address.chat)
-        text, has_attachment = _text(message), any(kind in message for kind in _UNREADABLE)
-        if not text and not has_attachment:
+        text, has_unreadable = _text(message), any(kind in message for kind in _UNREADABLE)
+        replied = _replied(message)
+        attachments = (
+            *_attachments(replied, quoted=True),
+            *_attachments(message, "forward_origin" in message),
+        )
+        if not (text or has_unreadable or _attachments(message, quoted=False)):
             return None  # someone joined, a topic was made, and the like
         quote = _quote(message)
         addressed = quote is not None and quote.author.id == str(self.bot_id)
@@ -73,7 +87,9 @@ class Reader:
             ref=str(message["message_id"]),
             addressed=addressed,
             quote=quote,
-            has_attachment=has_attachment,
+            replying_to=str(replied.get("message_id", "")),
+            attachments=attachments,
+            has_unreadable=has_unreadable,
             chat_title=message["chat"].get("title", ""),
         )
 
@@ -125,9 +141,27 @@ def _origin(origin: Json) -> Person:
     return Person("", chat.get("title") or origin.get("sender_user_name", ""), anonymous=True)
 
 
+def _attachments(message: Json, quoted: bool) -> list[Attachment]:
+    field = next((field for field in _FILES if field in message), None)
+    if field is None:
+        return []
+    file = message[field][-1] if field == "photo" else message[field]  # a photo's largest size comes last
+    if field == "sticker" and (file.get("is_animated") or file.get("is_video")):
+        file = file.get("thumbnail", file)
+    name, size = str(file.get("file_name", "")), int(file.get("file_size", 0))
+    return [Attachment(_FILES[field], str(file["file_id"]), name, size, quoted=quoted)]
+
+
+def _replied(message: Json) -> Json:
+    replied: Json = message.get("reply_to_message", {})
+    return (
+        {} if "forum_topic_created" in replied else replied
+    )  # in a topic, every message replies to its opening
+
+
 def _quote(message: Json) -> Quote | None:
-    replied, part = message.get("reply_to_message"), message.get("quote", {}).get("text")
-    if replied and "forum_topic_created" not in replied:  # in a topic, every message replies to its opening
+    replied, part = _replied(message), message.get("quote", {}).get("text")
+    if replied:
         return Quote(_person(replied), part or _text(replied))
     if part and (external := message.get("external_reply")):
         return Quote(_origin(external["origin"]), part)

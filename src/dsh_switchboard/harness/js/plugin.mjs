@@ -7,9 +7,10 @@ import { readFileSync } from 'node:fs'
 import { Agent, request } from 'node:http'
 
 export const name = 'switchboard'
-export const inject = ['tools', 'systemPrompt', 'sessions']
+export const inject = ['tools', 'systemPrompt', 'sessions', 'attachments']
 
 const SESSION_PREFIX = 'switchboard-'
+const PATHLESS = 'chat picture'
 const sockets = new Agent({ keepAlive: true })
 const plans = new WeakMap() // agent -> what the gateway said before its last step
 const vetted = new WeakSet() // tool executions that the gateway passed
@@ -55,7 +56,7 @@ function consult(ctx, endpointFile) {
       for (const unregister of undo) unregister()
       undo = plan.tools.map(spec => agent.ctx.tools.register(define(spec)))
     }
-    plans.set(agent, { key, undo, request: plan.request })
+    plans.set(agent, { ...plan, key, undo })
   }
 
   ctx.on('system-prompt/assemble', async (_assembly, { agent, signal }, next) => {
@@ -72,6 +73,31 @@ function consult(ctx, endpointFile) {
       tools: [...offered, ...plan.tools].sort((a, b) => (a.name < b.name ? -1 : 1)),
     }
   }, { prepend: true })
+
+  // Pictures join their message here: session/prompt would refuse them if the last turn's model took none.
+  ctx.on('agent/pre-step', async ({ agent }, next) => {
+    const decision = await next()
+    const plan = plans.get(agent)
+    if (!plan || decision.kind !== 'enter') return decision
+    const { pictures } = plan
+    plan.pictures = {}
+    const illustrate = async message => {
+      const shown = pictures[message.source.rpcId]
+      if (!shown?.length) return message
+      const name = plan.allowed ? PATHLESS : 'picture'
+      const saved = await ctx.attachments.saveImages(shown.map(p => ({ ...p, name, data: Buffer.from(p.data, 'base64') })))
+      return { ...message, content: [...message.content, ...saved.map(attachment => ({ type: 'image', attachment }))] }
+    }
+    return { ...decision, messages: await Promise.all(decision.messages.map(illustrate)) }
+  })
+
+  // The Harness captions each picture with its path on this machine, which a restricted session must not learn.
+  ctx.effect(() => {
+    const { attachments } = ctx
+    const pathOf = attachments.imageHostPath
+    attachments.imageHostPath = ref => (ref.name === PATHLESS ? undefined : pathOf.call(attachments, ref))
+    return () => { attachments.imageHostPath = pathOf }
+  })
 
   // Chooses the model for this session alone; session/selectModel would change the user's default.
   ctx.on('agent/request', async ({ agent }, next) => {

@@ -25,6 +25,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("session_id", "id"),
     )
     op.create_table(
+        "channel_state",
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("state", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("channel"),
+    )
+    op.create_table(
         "grants",
         sa.Column("address", sa.Text(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
@@ -79,10 +85,16 @@ def upgrade() -> None:
         sa.Column("part", sa.JSON(), nullable=False),
         sa.Column("opens", sa.Text(), nullable=False),
         sa.Column("closes", sa.Text(), nullable=False),
-        sa.Column("maybe_sent", sa.Boolean(), nullable=False),
+        sa.Column("tried_at", sa.Double(), nullable=False),
         sa.Column("queued_at", sa.Double(), nullable=False),
         sa.Column("failure", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "outbox_files",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
     )
     op.create_table(
         "preferences",
@@ -97,9 +109,36 @@ def upgrade() -> None:
         sa.Column("restricted", sa.Boolean(), nullable=False),
         sa.Column("folder", sa.Text(), nullable=False),
         sa.Column("creator", sa.JSON(), nullable=False),
+        sa.Column("instructions", sa.Text(), nullable=False),
         sa.Column("is_current", sa.Boolean(), nullable=False),
         sa.Column("settled_turn", sa.Integer(), nullable=False),
         sa.Column("used_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("sessions_by_address", "sessions", ["address", "is_current"], unique=False)
+    op.create_table(
+        "task_messages",
+        sa.Column("chat", sa.Text(), nullable=False),
+        sa.Column("ref", sa.Text(), nullable=False),
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("noted_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("chat", "ref"),
+    )
+    op.create_table(
+        "tasks",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("chat_id", sa.Text(), nullable=True),
+        sa.Column("workspace", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=True),
+        sa.Column("result", sa.Text(), nullable=True),
+        sa.Column("error", sa.JSON(), nullable=True),
+        sa.Column("last_part", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_tasks_address"), "tasks", ["address"], unique=False)
+    op.create_index(op.f("ix_tasks_created_at"), "tasks", ["created_at"], unique=False)
+    op.create_index(op.f("ix_tasks_session_id"), "tasks", ["session_id"], unique=False)

@@ -1,4 +1,4 @@
-"""Behind a proxy the Harness fetches any host name unchecked, so we check it first."""
+"""Tell public hosts from those of this machine and its network."""
 
 from __future__ import annotations
 
@@ -7,23 +7,25 @@ import ipaddress
 import socket
 from collections.abc import Iterable
 
-from dsh_switchboard.model.step import Denied
-
 # Proxies in fake-IP mode answer every name from these ranges.
 _FAKE_IP = (ipaddress.ip_network("198.18.0.0/15"), ipaddress.ip_network("fdfe:dcba:9876::/48"))
 _LOCAL_ENDINGS = (".localhost", ".local", ".localdomain", ".lan", ".home", ".corp", ".internal", ".arpa")
 
 
+class NotPublic(OSError):
+    pass
+
+
 async def require_public(host: str) -> None:
     name = host.strip("[]").rstrip(".")
     if ("." not in name and ":" not in name) or name.endswith(_LOCAL_ENDINGS):
-        raise Denied(f"{host} is not a public host")
+        raise NotPublic(f"{host} is not a public host")
     try:
         found = await asyncio.get_running_loop().getaddrinfo(name, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
-        raise Denied(f"{host} could not be resolved, so it is not known to be public") from None
+        raise NotPublic(f"{host} could not be resolved, so it is not known to be public") from None
     if not are_public(str(address[0]) for *_, address in found):
-        raise Denied(f"{host} is not a public host")
+        raise NotPublic(f"{host} is not a public host")
 
 
 def are_public(addresses: Iterable[str]) -> bool:

@@ -1,0 +1,143 @@
+"""One attempt at one part: what each outcome means, and what is recorded of it."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from dsh_switchboard.core.compose import as_repeat, unbundle
+from dsh_switchboard.core.links import Link
+from dsh_switchboard.core.rates import Pacer
+from dsh_switchboard.model.channel import ChannelError, OutcomeUnknown, Refused, Relocated
+from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.outbound import Part
+from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.records import Bubble, Parcel
+from dsh_switchboard.store import chats, outbox
+from dsh_switchboard.store.database import Database
+from dsh_switchboard.store.retention import MESSAGES_KEPT
+
+log = logging.getLogger(__name__)
+
+_PREVIEW_TIMEOUT = 20.0
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """What the lanes of one channel share."""
+
+    link: Link
+    overall: Pacer
+    database: Database
+    bubbles: dict[str, Bubble]
+    locate: Callable[[Address], Address]
+    on_moved: Callable[[Address, Address], Awaitable[None]]
+    on_failed: Callable[[Parcel, Problem], None]
+
+    def can_edit(self, bubble: Bubble) -> bool:
+        is_still_there = self.locate(bubble.address) == bubble.address
+        return bool(bubble.ref) and is_still_there and self.link.channel.capabilities.edits != "none"
+
+
+async def deliver(route: Route, parcel: Parcel) -> list[Parcel]:
+    """Raises if it must be tried again. Returns what must be sent in its place, if anything."""
+    failure, ref = "", ""
+    try:
+        if not await _replace_bubble(route, parcel):
+            ref = await _send(route, parcel)
+    except Relocated as moved:
+        await route.on_moved(parcel.address.chat, replace(parcel.address.chat, id=moved.chat_id))
+        raise
+    except ChannelError as error:
+        if not isinstance(error, Refused) and time.time() - parcel.queued_at < MESSAGES_KEPT:
+            raise
+        if parcel.part.pages:
+            pages = [Parcel(parcel.address, page, parcel.queued_at) for page in unbundle(parcel.part)]
+            await route.database.run(outbox.swap, parcel, pages)
+            return pages
+        failure = str(error)
+        route.on_failed(parcel, error.problem)
+    route.bubbles.pop(parcel.closes, None)
+    if opened := route.bubbles.get(parcel.opens) if ref else None:
+        opened.address, opened.ref = route.locate(parcel.address), ref
+
+    def record(db: Connection) -> None:
+        outbox.finish(db, parcel, opened, failure)
+        _note_task(db, parcel.address, ref)
+
+    await route.database.run(record)
+    return []
+
+
+async def show(route: Route, key: str, part: Part) -> None:
+    """A preview is worth one try."""
+    bubble, channel = route.bubbles.get(key), route.link.channel
+    if bubble is None or (bubble.is_shown and not route.can_edit(bubble)):
+        return  # closed; or its first send may have arrived, and a second would be a twin
+    bubble.is_shown, address = True, bubble.address.shown_in
+    try:
+        async with asyncio.timeout(_PREVIEW_TIMEOUT):
+            ref = await (
+                channel.edit(address, bubble.ref, part) if bubble.ref else channel.send(address, part)
+            )
+    except (Refused, OutcomeUnknown, Relocated, TimeoutError) as error:
+        log.debug("A preview in %s was skipped: %r", address.key, error)
+        return
+    except ChannelError:
+        bubble.is_shown = bool(bubble.ref)
+        raise
+    if ref and ref != bubble.ref:
+        bubble.ref = ref
+        saved = route.database.run(outbox.save_bubble, bubble)
+        await asyncio.gather(saved, route.database.run(_note_task, bubble.address, ref))
+
+
+async def _replace_bubble(route: Route, parcel: Parcel) -> bool:
+    """True if nothing more needs to be sent."""
+    if not parcel.closes:
+        return False
+    bubble = route.bubbles.get(parcel.closes)
+    try:
+        if bubble and route.can_edit(bubble) and not parcel.tried_at:
+            await route.link.channel.edit(bubble.address.shown_in, bubble.ref, parcel.part)
+            return True
+    except Refused as refusal:
+        log.debug("A message in %s could not be edited: %s", parcel.address.key, refusal)
+    return parcel.part.is_quiet
+
+
+async def _send(route: Route, parcel: Parcel) -> str:
+    channel, part, address = route.link.channel, parcel.part, route.locate(parcel.address)
+    if address != parcel.address:
+        part = replace(part, reply_to="")  # message handles do not survive a move
+    address, was_certain = address.shown_in, not parcel.tried_at
+    if was_certain:
+        parcel.tried_at = time.time()
+        await route.database.run(outbox.set_tried_at, parcel, parcel.tried_at)
+    else:
+        try:
+            if ref := await channel.find_sent(address, part, parcel.tried_at):
+                return ref
+        except (OutcomeUnknown, Refused):
+            part = as_repeat(part, channel.capabilities)
+    if bubble := route.bubbles.get(parcel.opens):
+        bubble.is_shown = True
+    try:
+        if part.file_name:
+            return await channel.send_file(address, part, await route.database.run(outbox.file_of, part))
+        return await channel.send(address, part)
+    except ChannelError as error:
+        if was_certain and not isinstance(error, OutcomeUnknown):
+            parcel.tried_at = 0
+            await route.database.run(outbox.set_tried_at, parcel, 0)
+        raise
+
+
+def _note_task(db: Connection, address: Address, ref: str) -> None:
+    if address.is_task and ref:
+        chats.note_task_message(db, address, ref)

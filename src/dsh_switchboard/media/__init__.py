@@ -1,0 +1,1 @@
+"""Files, pictures and voice, whichever platform they came from."""
