@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test lint bench
+.PHONY: run chat demo init voice test lint bench
 
 run: .venv/runtime
 	@$(BIN)/switchboard
 
-demo: .venv/runtime
-	@$(BIN)/switchboard demo
+chat demo init: .venv/runtime
+	@$(BIN)/switchboard $@
+
+voice: .venv/runtime
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[voice]'
 
 test: .venv/dev
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile

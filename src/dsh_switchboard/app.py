@@ -23,6 +23,7 @@ from dsh_switchboard.core.delivery import Delivery
 from dsh_switchboard.core.directory import Directory
 from dsh_switchboard.core.dispatch import Dispatcher
 from dsh_switchboard.core.files import file_tools
+from dsh_switchboard.core.front_door import FrontDoor
 from dsh_switchboard.core.intake import Intake
 from dsh_switchboard.core.links import Connection, Link
 from dsh_switchboard.core.observers import TurnLog
@@ -44,6 +45,7 @@ from dsh_switchboard.model.problem import Problem
 from dsh_switchboard.net.serve import serve
 from dsh_switchboard.store import retention
 from dsh_switchboard.store.database import Database, open_database
+from dsh_switchboard.tasks.routing import TaskRouter
 from dsh_switchboard.terminal import wire
 from dsh_switchboard.terminal.channel import RULES, TerminalChannel
 
@@ -104,9 +106,15 @@ class _Gateway:
         )
         self._conversations = Conversations(self._services)
         self._intake = Intake(
-            self._services, self._conversations, Dispatcher(self._services, self._conversations, COMMANDS)
+            self._services,
+            self._conversations,
+            Dispatcher(self._services, self._conversations, COMMANDS),
+            TaskRouter(self._services).route,
         )
         self._steps = Steps(self._services, self._conversations, gates=(RightsGate(directory),))
+        for link in links.values():
+            if isinstance(link.channel, FrontDoor):
+                link.channel.attach(self._services, self._conversations)
         harness.listener = self._conversations
         self._listeners, self._supervisor = Tasks(), Tasks()
         self._announced: set[str] = set()
@@ -202,7 +210,7 @@ class _Gateway:
         self._announce(f"The Harness's browser UI: {url}")
 
     async def _offer_pairing(self, link: Link) -> None:
-        while link.identity and not self._services.directory.owners(link.name):
+        while link.identity and link.identity.pairs and not self._services.directory.owners(link.name):
             code = await pairing.issue_code(self._services.database, link.name, Role.OWNER)
             self._announce(pairing.instructions(link.identity, code))
             await asyncio.sleep(pairing.LIFETIME)

@@ -1,10 +1,12 @@
 """Approvals, questions and plan review."""
 
 import re
+import time
 
 from dsh_switchboard.testing import script
 from dsh_switchboard.testing.steps import ask, question, shell_with_approval
 from dsh_switchboard.testing.waiting import until
+from tests.support.telegram import ApiError
 
 
 def code_of(prompt):
@@ -71,6 +73,28 @@ async def test_c1_only_the_requester_or_an_owner_decides_and_only_where_it_was_s
     assert marker.exists()
 
 
+async def test_a_word_approves_nothing_that_its_sender_had_not_been_shown(shared):
+    owner, marker, refused = shared.owner(), shared.folder / "unseen", []
+
+    async def hold_back_the_prompt(method, params):
+        if method == "sendMessage" and "Allow" in params["text"] and not refused:
+            refused.append(True)
+            raise ApiError(429, "Too Many Requests", retry_after=3)
+
+    shared.telegram.before = hold_back_the_prompt
+    owner.say(script(shell_with_approval(f"touch {marker}")))
+    await until(lambda: refused and shared.query("SELECT id FROM outbox WHERE opens != '' AND NOT tried_at"))
+    owner.say("ok")
+    owner.say("/approve")
+    prompt = await owner.expect("Allow bash?")
+    shared.telegram.before = None
+    await owner.expect("not open here")
+    owner.say("ok", date=int(time.time()) - 300)
+    await owner.ask("/status", "has been running")
+    assert prompt.buttons and not marker.exists()
+    await owner.ask("/reject", "echo: ok")
+
+
 async def test_stop_withdraws_an_open_approval(shared):
     owner = shared.owner()
     prompt, marker = await request_approval(shared, owner, "withdrawn")
@@ -105,8 +129,8 @@ async def test_c3_questions_come_one_at_a_time_and_take_buttons_numbers_or_words
     await member.ask("1 2", "Choose one option")
     await member.ask("２", "Extras?")
     await member.ask("1, 3", "Note?")
-    answer = await member.ask("no onions", "result:")
-    for given in ('["Blue"]', '["M"]', '["Bag","Bow"]', '"custom":"no onions"'):
+    answer = await member.ask("⟦no⟧ onions", "result:")
+    for given in ('["Blue"]', '["M"]', '["Bag","Bow"]', '"custom":"[no] onions"'):
         assert given in answer.text
 
 

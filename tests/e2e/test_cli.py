@@ -104,6 +104,7 @@ async def test_in_a_script_an_approval_is_rejected_and_a_failure_is_the_exit_cod
     assert "the user rejected" in rejected.stdout and "Allow bash?" in rejected.stderr and not marker.exists()
     failed = await shared.run("chat", script({"status": 402}))
     assert (failed.returncode, failed.stdout) == (1, "") and "INSUFFICIENT_QUOTA" in failed.stderr
+    assert "INSUFFICIENT_QUOTA" in (await shared.run("chat", "/retry")).stderr
 
 
 async def test_ctrl_c_withdraws_a_one_shot_message_that_is_still_in_line(shared):

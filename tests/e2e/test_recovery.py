@@ -56,7 +56,7 @@ async def test_200_messages_and_four_kills_leave_none_unanswered(tmp_path, kill)
             in_order = list(dict.fromkeys(text.split()[-1] for text in answers(chat)))
             assert in_order == asked[chat]
             assert max(Counter(text for text in answers(chat) if "↻" not in text).values()) == 1
-            assert not any("Working" in text for text in chat.texts)
+            assert not any("Working" in text or "⚠️" in text for text in chat.texts)
 
 
 @pytest.mark.parametrize("kill", [kill_gateway, kill_harness, stop_gateway])

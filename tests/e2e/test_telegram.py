@@ -145,12 +145,8 @@ async def test_bad_and_repeated_updates_stop_nothing(shared, telegram):
 
 async def test_what_cannot_be_read_is_said_and_code_keeps_its_marks(shared):
     member = shared.member()
-    photo = [{"file_id": "a", "file_unique_id": "a", "width": 1, "height": 1}]
-    shared.telegram.push(message=member.message(photo=photo))
-    await member.expect("only text")
-    shared.telegram.push(message=member.message(photo=photo, caption="a caption"))
-    await member.expect("echo: a caption")
-    assert "attachment that you cannot see" in shared.requests("a caption")[0].prompt
+    shared.telegram.push(message=member.message(dice={"emoji": "🎲", "value": 1}))
+    await member.expect("cannot read that kind")
     member.say("😀 fix a*b", entities=[{"type": "code", "offset": 7, "length": 3}])
     await shared.model_hears("😀 fix `a*b`")
 

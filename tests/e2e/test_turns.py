@@ -26,7 +26,8 @@ async def test_new_opens_another_session_and_stops_the_running_turn(shared):
     owner = shared.owner()
     owner.say(script(hold("before-new")))
     old = await shared.model_hears("before-new")
-    await owner.ask("/reset", "stopped unanswered: 1")
+    await owner.ask("/reset", "Started afresh")
+    assert "⏹ Stopped." in owner.texts
     await owner.ask("after new")
     new = shared.requests("after new")[0]
     assert new.session_id != old.session_id
@@ -135,7 +136,7 @@ async def test_in_chat_mode_the_streamed_message_becomes_the_answer(shared):
     streamed = await member.expect("first words")
     shared.model.release("stream")
     await shared.settled()
-    assert member.messages == [streamed] and streamed.text == "last words"
+    assert member.messages == [streamed] and (streamed.text, streamed.silent) == ("last words", False)
 
 
 async def test_a_quote_reaches_the_agent_and_quoting_the_bot_addresses_it(shared):
@@ -192,6 +193,39 @@ async def test_retry_runs_the_message_again_once(shared):
     assert "nothing to run again" in await owner.press_data(error, button)
     await until(lambda: not error.buttons)
     await owner.ask("/retry", "echo: try me")
+
+
+async def test_retry_leaves_out_a_steer_that_the_sender_may_not_repeat(shared):
+    group = shared.group()
+    owner, operator = shared.owner(group), shared.operator(group)
+    await owner.ask("/mode agent", "agent")
+    operator.say(script(hold("steered")))
+    await shared.model_hears('"steered"')
+    await owner.ask("the owner's addition", "Added")
+    shared.model.release("steered")
+    await shared.settled()
+    await operator.ask("/retry", "released steered")
+    await shared.settled()
+    assert len(shared.requests("the owner's addition")) == 1
+
+
+async def test_continue_goes_to_the_session_that_was_cut_off(shared):
+    owner = shared.owner()
+    error = await owner.ask(script({"text": "the first half", "stop": "max_tokens"}), "OUTPUT_LIMIT")
+    await owner.ask("/new", "afresh")
+    await owner.press(error, "Continue")
+    assert "the first half" in str((await shared.model_hears("was cut off")).body)
+
+
+async def test_an_old_instruction_does_not_slip_in_as_a_steer(shared):
+    owner = shared.owner()
+    owner.say(script(hold("long")))
+    await shared.model_hears('"long"')
+    owner.say("from this morning", date=1_000_000)
+    await shared.telegram.all_confirmed()
+    shared.model.release("long")
+    await owner.expect("have not run it")
+    assert not shared.requests("from this morning")
 
 
 async def test_a_chat_group_sees_one_line_of_an_error_and_the_owner_the_rest(shared):

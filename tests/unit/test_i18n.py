@@ -27,7 +27,7 @@ def test_every_text_is_translated_with_the_same_values_and_commands(language):
 
 
 def test_every_text_that_the_code_names_exists():
-    named = set(re.findall(r'(?:say\(|Refusal\(|_refuse\(entry,)\s*"([a-z]+\.\w+)"', SOURCE))
+    named = set(re.findall(r'(?:say\(|Refusal\()\s*"([a-z]+\.\w+)"', SOURCE))
     named |= {f"help.{c.name}" for c in COMMANDS if c.section} | {
         f"section.{c.section}" for c in COMMANDS if c.section
     }

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 def run() -> None:
     config = read_config()
-    if has_terminal() and not (config.has_model and config.home.config.exists()):
+    if has_terminal() and not (config.has_model and config.settings.channels):
         from dsh_switchboard.cli.wizard import ask_for_what_is_missing
 
         config = ask_for_what_is_missing(config, offer_channel=True)

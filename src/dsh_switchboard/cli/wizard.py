@@ -218,7 +218,7 @@ async def _print_pairing_code(config: Config, channel: str, bot: Identity) -> No
     async with open_database(config.home.database) as database:
         directory = Directory(config.settings, config.settings.channels, database)
         await directory.load()
-        if not directory.owners(channel):
+        if bot.pairs and not directory.owners(channel):
             typer.echo(
                 f"\n{pairing.instructions(bot, await pairing.issue_code(database, channel, Role.OWNER))}\n"
             )

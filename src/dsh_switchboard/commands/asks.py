@@ -7,11 +7,11 @@ from dsh_switchboard.model.chat import Role
 
 
 async def approve(call: Invocation) -> None:
-    call.do.decide(call.argument, approved=True)
+    call.do.decide(_code(call), approved=True)
 
 
 async def reject(call: Invocation) -> None:
-    call.do.decide(call.argument, approved=False)
+    call.do.decide(_code(call), approved=False)
 
 
 async def answer(call: Invocation) -> None:
@@ -22,6 +22,10 @@ async def answer(call: Invocation) -> None:
 async def pick(call: Invocation) -> None:
     code, _, number = call.argument.partition(" ")
     call.do.pick(code, int(number[:3]) if number.isdecimal() else None)
+
+
+def _code(call: Invocation) -> str:
+    return call.argument or call.do.services.asks.only_approval(call.message)
 
 
 COMMANDS = (

@@ -3,32 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
+from dsh_switchboard.core.control import Status
 from dsh_switchboard.core.modes import MODES
-from dsh_switchboard.core.operations import Status
 from dsh_switchboard.core.seams import Command, Invocation, Refusal
 from dsh_switchboard.i18n import LANGUAGES, Texts, language_of
 from dsh_switchboard.model.chat import Role
 from dsh_switchboard.model.outbound import Button, Outgoing
+from dsh_switchboard.text.inert import escape, one_line
 
 
 async def new(call: Invocation) -> str:
-    stopped = await call.do.reset()
-    return call.say("conversation.new_after_stop" if stopped else "conversation.new", count=stopped)
+    await call.do.reset()
+    return call.say("conversation.new")
 
 
-async def stop(call: Invocation) -> None:
-    await call.do.stop(call.argument if call.message.press else "")
+async def stop(call: Invocation) -> str | None:
+    halted = await call.do.stop(call.argument if call.message.press else "")
+    return call.say("turn.stopped_background", count=halted) if halted else None
 
 
 async def retry(call: Invocation) -> Outgoing | None:
-    await call.do.retry("again", call.argument)
+    await call.do.retry("again", call.argument, "" if call.message.press else call.message.ref)
     return None if call.message.press else Outgoing(call.say("turn.retrying"), "aside")
 
 
 async def resume(call: Invocation) -> Outgoing | None:
-    await call.do.retry("continue", call.argument)
+    await call.do.retry("continue", call.argument, "" if call.message.press else call.message.ref)
     return None if call.message.press else Outgoing(call.say("turn.continuing"), "aside")
+
+
+async def schedules(call: Invocation) -> Outgoing | str:
+    match call.argument.split():
+        case ["delete" | "rm", code]:
+            return call.say("schedule.deleted", title=(await call.do.delete_schedule(code)).title)
+        case [_, *_]:
+            raise Refusal("refused.usage", usage="/schedules, /schedules delete CODE")
+    zone, lines, buttons = ZoneInfo(call.do.services.config.timezone), [], []
+    for schedule in await call.do.schedules():
+        when, command = (
+            datetime.fromtimestamp(schedule.next_at or 0, zone),
+            f"/schedules delete {schedule.code}",
+        )
+        lines.append(f"⏰ {when:%Y-%m-%d %H:%M} · {escape(schedule.title)} · `{command}`")
+        buttons.append((Button(f"🗑 {one_line(schedule.title, 40)}", command),))
+    return Outgoing("\n".join(lines) or call.say("schedule.none"), buttons=tuple(buttons[:20]))
 
 
 async def plan(call: Invocation) -> str:
@@ -48,6 +69,8 @@ def _status_lines(status: Status, role: Role, say: Texts) -> Iterator[str]:
         yield say("status.idle")
     else:
         yield say("status.running", time=say.duration(status.running_for))
+    if status.subagents:
+        yield say("status.subagents", count=status.subagents)
     if status.waiting:
         yield say("status.waiting", count=status.waiting)
     yield say(
@@ -92,6 +115,7 @@ COMMANDS = (
     Command("retry", Role.MEMBER, retry, "conversation", spends_buttons=True),
     Command("continue", Role.MEMBER, resume, "conversation", spends_buttons=True),
     Command("plan", Role.OPERATOR, plan, "conversation"),
+    Command("schedules", Role.OPERATOR, schedules, "conversation"),
     Command("status", Role.MEMBER, status, "conversation", aliases=("bot-status",)),
     Command("lang", Role.MEMBER, lang, "conversation"),
     Command("mode", Role.OWNER, mode, "conversation"),

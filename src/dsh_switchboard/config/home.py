@@ -46,6 +46,10 @@ class Home:
         return self.path / "harness"
 
     @property
+    def personas(self) -> Path:
+        return self.path / "personas"
+
+    @property
     def log(self) -> Path:
         return self.path / "logs" / "switchboard.log"
 

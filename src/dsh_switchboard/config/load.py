@@ -138,8 +138,7 @@ def _validate_settings(document: dict[str, Any], settings_model_of: SettingsMode
 
 def _check_references(settings: Settings, unset: Mapping[KeyPath, str]) -> None:
     for path, reference in unset.items():
-        credential = path[0] == "channels" and path[-1] in settings.channels[path[1]].credentials
-        if not credential and path != ("console", "token"):
+        if not _is_credential(settings, path) and path != ("console", "token"):
             raise Mistake(
                 path, f"{reference} is not set; add it to the environment or to .env beside this file"
             )
@@ -157,11 +156,18 @@ def _check_references(settings: Settings, unset: Mapping[KeyPath, str]) -> None:
             raise Mistake(path, f"there is no [channels.{channel}]; start the key with a channel's name")
 
 
+def _is_credential(settings: Settings, path: KeyPath) -> bool:
+    channel = settings.channels.get(path[1]) if path[0] == "channels" and len(path) == 3 else None
+    is_secret = isinstance(getattr(channel, path[-1], None), SecretStr)
+    return channel is not None and (is_secret or path[-1] in channel.credentials)
+
+
 def _missing_credentials(settings: Settings, unset: Mapping[KeyPath, str]) -> Iterator[tuple[str, str]]:
     for name, channel in settings.channels.items():
-        for field in channel.credentials:
-            if not getattr(channel, field):
-                yield name, unset.get(("channels", name, field), f"channels.{name}.{field}")
+        yield from (
+            (name, f"channels.{name}.{field}") for field in channel.credentials if not getattr(channel, field)
+        )
+    yield from ((path[1], reference) for path, reference in unset.items() if path[0] == "channels")
 
 
 def _deepseek(variables: Variables) -> DeepSeek:

@@ -27,6 +27,7 @@ from dsh_switchboard.text.inert import escape, one_line
 log = logging.getLogger(__name__)
 
 CODE_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # nothing that reads as something else
+_CLOCK_SLACK = 15.0  # seconds between the platform's clock and ours
 _LONGEST_IN_BUBBLE = 2_500  # a longer body is sent ahead, so that closing the bubble cannot cut it
 
 
@@ -51,6 +52,9 @@ class Opened:
     @property
     def reply_to(self) -> str:
         return "" if self.is_relayed else self.scene.reply_to
+
+    def was_shown_by(self, moment: float) -> bool:
+        return 0 < self.bubble.shown_at <= moment + _CLOCK_SLACK
 
     def prompt(self) -> Outgoing:
         buttons: Keyboard
@@ -109,12 +113,13 @@ class Asks:
         """None if time ran out."""
         place, is_attended = scene.address, self._delivery.capabilities(scene.address).attended
         if not is_attended and (owner_chat := self._directory.owner_chat):
-            place, body = owner_chat, f"{escape(scene.address.key)}\n{body}"
-        short = body if len(body) <= _LONGEST_IN_BUBBLE else say("ask.see_above")
+            place = owner_chat
+        headed = body if place == scene.address else f"{escape(scene.address.key)}\n{body}"
+        short = headed if len(headed) <= _LONGEST_IN_BUBBLE else say("ask.see_above")
         verdict: str = say("ask.closed")
         bubble = Bubble(place, self._config.secrets.mask(f"{short}\n\n{verdict}"))
         opened = Opened(self._new_code(), scene, say, question, short, body, bubble)
-        ahead = [Outgoing(body, "remark", reply_to=opened.reply_to)] if short != body else []
+        ahead = [Outgoing(headed, "remark", reply_to=opened.reply_to)] if short != headed else []
         kind = "question" if question else "approval"
         self._open[opened.code] = opened
         try:
@@ -142,20 +147,26 @@ class Asks:
 
     def as_command(self, message: Message) -> str | None:
         """The command that plain text stands for, if it answers the one thing that its sender was asked."""
-        here = [
-            opened
-            for opened in self.open_in(message.address)
-            if self._is_at(opened.scene.address, message.address)
-        ]
-        if message.patient or len(here) != 1 or not here[0].bubble.is_shown:
+        here = [opened for opened in self.open_in(message.address) if not opened.is_relayed]
+        if message.patient or not message.text or len(here) != 1:
             return None
         opened = here[0]
-        if opened.scene.principal.id != message.sender.id or not message.text:
+        if opened.scene.principal.id != message.sender.id or not opened.was_shown_by(message.sent_at):
             return None
-        if opened.question:
-            return f"/answer {opened.code} {message.text}"
+        if opened.question:  # beside a task, plain text is a new task
+            is_here = self._is_at(opened.scene.address, message.address)
+            return f"/answer {opened.code} {message.text}" if is_here else None
         approved = ask_texts.yes_or_no(message.text)
         return None if approved is None else f"/{'approve' if approved else 'reject'} {opened.code}"
+
+    def only_approval(self, message: Message) -> str:
+        """The code that /approve or /reject means when it comes with none."""
+        seen = [
+            o for o in self.open_in(message.address) if not o.question and o.was_shown_by(message.sent_at)
+        ]
+        if len(seen) != 1:
+            raise Refusal("ask.which" if seen else "ask.gone")
+        return seen[0].code
 
     def take_spoken_answer(self, message: Message) -> bool:
         """A transcript may answer a question. It never approves: it may be misheard."""
@@ -197,23 +208,17 @@ class Asks:
             self._delivery.preview(opened.bubble, opened.prompt())
 
     def _find(self, address: Address, person: Person, code: str, *, is_question: bool) -> Opened:
-        fitting = [
-            opened
-            for opened in self.open_in(address)
-            if bool(opened.question) == is_question and code.upper() in (opened.code, "")
-        ]
-        if len(fitting) != 1:
-            raise Refusal("ask.which" if fitting else "ask.gone")
-        scene = fitting[0].scene
-        if address.channel == scene.address.channel:
-            is_entitled = self._directory.may_control(
-                self._directory.current(scene.address), person, scene.principal
-            )
+        here = self.open_in(address)
+        opened = next((o for o in here if o.code == code.upper() and bool(o.question) == is_question), None)
+        if opened is None:
+            raise Refusal("ask.gone")
+        if address.channel == opened.scene.address.channel:
+            is_entitled = self._directory.may_control(address, person, opened.scene.principal)
         else:  # an id means nothing on another channel
             is_entitled = self._directory.role(address, person) is Role.OWNER
         if not is_entitled:
             raise Refusal("refused.not_yours")
-        return fitting[0]
+        return opened
 
     def open_in(self, address: Address) -> list[Opened]:
         undecided = (opened for opened in self._open.values() if not opened.reply.done())

@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from dsh_switchboard.core.backlog import Backlog
 from dsh_switchboard.core.modes import Mode
 from dsh_switchboard.core.reception import Reception, is_ready
+from dsh_switchboard.core.replies import Replies
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
 from dsh_switchboard.core.tasks import wait_for
@@ -45,7 +46,7 @@ class Conversation:
         self._choosing = asyncio.Lock()
         self._steers: set[Entry] = set()
         self._receiving: set[Entry] = set()
-        self._wake, self._slot_granted = asyncio.Event(), asyncio.Event()
+        self._wake, self._slot_news = asyncio.Event(), asyncio.Event()
         self._away_since: float | None = None
         self._told_of_outage = self._has_had_turn = False
 
@@ -55,11 +56,8 @@ class Conversation:
 
     def active(self) -> list[Entry]:
         """What Stop would stop: the running turn with its steers, or else the first message in line."""
-        for session in self._sessions.values():
-            if held := session.held():
-                head = session.running.entry if session.running and session.running.entry in held else held[0]
-                return [head, *(entry for entry in held if entry is not head and entry.origin is Origin.CHAT)]
-        return list(self.backlog)[:1]
+        turns = (session.active() for session in filter(None, (self._current, *self.sessions)))
+        return next(filter(None, turns), list(self.backlog)[:1])
 
     @property
     def sessions(self) -> list[Session]:
@@ -67,10 +65,13 @@ class Conversation:
 
     def wake(self) -> None:
         self._wake.set()
+        self._slot_news.set()
 
     async def submit(self, entry: Entry) -> None:
         """Take a stored message. If a turn is running, the chat's `busy` setting says what happens."""
-        busy = next((session for session in self._sessions.values() if session.held()), None)
+        busy = next(
+            (session for session in filter(None, (self._current, *self.sessions)) if session.held()), None
+        )
         active = self.active()
         self.backlog.add(entry)
         self.wake()
@@ -78,7 +79,8 @@ class Conversation:
             return
         directory, replies = self._services.directory, self.backlog.replies(entry)
         chat = directory.chat(self.address)
-        is_entitled = not entry.message.patient and directory.may_control(
+        can_wait = entry.message.patient or time.time() - entry.due_at > STALE_AFTER
+        is_entitled = not can_wait and directory.may_control(
             self.address, entry.message.sender, active[0].message.sender
         )
         if is_entitled and chat.busy == "steer" and busy is self._current:
@@ -93,21 +95,32 @@ class Conversation:
     async def stop(self, entries: Sequence[Entry], *messages: Outgoing, along: Work | None = None) -> None:
         """Finish entries unanswered. A turn left with none is cancelled, and may take no further step."""
         self.wake()
-        self._slot_granted.set()
         await self.backlog.finish(entries, *messages, along=along)
         for session in self.sessions:
             await session.abandon("stopped")
 
-    async def reset(self) -> int:
-        """The next message opens a new session. Returns how many messages were stopped."""
+    async def refuse(self, session: Session, problem: Problem) -> None:
+        """End one session's turn, and say why."""
+        if entries := session.active():
+            retry = problem.code == "TURN_TIMEOUT"
+            await self.stop(
+                entries, self.backlog.replies(entries[0]).problem(problem, tools_ran=True, retry=retry)
+            )
+
+    async def reset(self, farewell: Callable[[Replies], Outgoing]) -> None:
+        """The next message opens a new session. Each turn that this stops gets the farewell."""
         async with self._choosing:
             await self._load()
-            # Until the log has been read, any of them may be the one that was running.
-            is_known = self._current is None or self._current.is_attached
-            stopped = self.active() if is_known else list(self.backlog)
+            if self._current and not self._current.is_attached:
+                turns = [
+                    [entry] for entry in self.backlog
+                ]  # until the log is read, any may have been running
+            else:
+                turns = list(filter(None, [session.active() for session in self.sessions])) or [self.active()]
             self._current = None
-            await self.stop(stopped, along=lambda db: sessions.retire(db, self.address))
-            return len(stopped)
+            farewells = [farewell(self.backlog.replies(entries[0])) for entries in turns if entries]
+            stopped = [entry for entries in turns for entry in entries]
+            await self.stop(stopped, *farewells, along=lambda db: sessions.retire(db, self.address))
 
     async def current(self) -> Session | None:
         async with self._choosing:
@@ -136,8 +149,8 @@ class Conversation:
     async def take_slot(self, entry: Entry) -> None:
         """Returns early if the entry is stopped meanwhile."""
         while entry in self.backlog and not self._try_slot():
-            self._slot_granted.clear()
-            await self._slot_granted.wait()
+            self._slot_news.clear()
+            await self._slot_news.wait()
 
     async def run(self) -> None:
         """Returns after a spell with nothing to do."""
@@ -153,7 +166,8 @@ class Conversation:
                 failures += 1
                 patience = await self._endure_failure(error, give_up=failures % _TRIES == 0)
             await wait_for(self._wake, _IDLE if patience is None else patience)
-            if patience is None and not self._wake.is_set() and not self.backlog:
+            is_working = self.backlog or any(session.background.subagents for session in self.sessions)
+            if patience is None and not self._wake.is_set() and not is_working:
                 return
 
     async def _advance(self) -> float | None:
@@ -205,10 +219,7 @@ class Conversation:
         if session.running and session.running.is_waiting:
             self._services.slots.release(self)  # a person may take minutes
         elif held and session.silent_for >= timeout and not self._services.slots.is_waiting(self):
-            active = self.active()
-            await self.stop(
-                active, self.backlog.replies(active[0]).problem(Problem("TURN_TIMEOUT"), tools_ran=True)
-            )
+            await self.refuse(session, Problem("TURN_TIMEOUT"))
         elif session.silent_for < timeout:
             return timeout - session.silent_for
         return timeout
@@ -234,11 +245,7 @@ class Conversation:
         return 0
 
     def _try_slot(self) -> bool:
-        return self._services.slots.take(self, self._on_slot)
-
-    def _on_slot(self) -> None:
-        self._slot_granted.set()
-        self.wake()
+        return self._services.slots.take(self, self.wake)
 
     async def _endure_outage(self) -> float:
         services = self._services

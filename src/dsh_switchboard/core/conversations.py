@@ -99,7 +99,8 @@ class Conversations:
     async def _look_for_missed_schedules(self) -> None:
         """The Harness counts a schedule as delivered even if its turn died, or never reached us."""
         with suppress(HarnessAway):
-            fired = await self._services.harness.schedule_deliveries()
+            schedules = sorted(await self._services.harness.schedules(), key=lambda each: each.fired_at)
+            fired = {schedule.session_id: schedule.fired_at for schedule in schedules}
             for record in await self._services.database.run(sessions.unsettled_since, fired):
                 if record.address.channel in self._served:
                     conversation = self.get(record.address)

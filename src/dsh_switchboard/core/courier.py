@@ -77,9 +77,9 @@ async def deliver(route: Route, parcel: Parcel) -> list[Parcel]:
 async def show(route: Route, key: str, part: Part) -> None:
     """A preview is worth one try."""
     bubble, channel = route.bubbles.get(key), route.link.channel
-    if bubble is None or (bubble.is_shown and not route.can_edit(bubble)):
+    if bubble is None or (bubble.shown_at and not route.can_edit(bubble)):
         return  # closed; or its first send may have arrived, and a second would be a twin
-    bubble.is_shown, address = True, bubble.address.shown_in
+    bubble.shown_at, address = bubble.shown_at or time.time(), bubble.address.shown_in
     try:
         async with asyncio.timeout(_PREVIEW_TIMEOUT):
             ref = await (
@@ -89,7 +89,7 @@ async def show(route: Route, key: str, part: Part) -> None:
         log.debug("A preview in %s was skipped: %r", address.key, error)
         return
     except ChannelError:
-        bubble.is_shown = bool(bubble.ref)
+        bubble.shown_at = bubble.shown_at if bubble.ref else 0
         raise
     if ref and ref != bubble.ref:
         bubble.ref = ref
@@ -126,12 +126,14 @@ async def _send(route: Route, parcel: Parcel) -> str:
         except (OutcomeUnknown, Refused):
             part = as_repeat(part, channel.capabilities)
     if bubble := route.bubbles.get(parcel.opens):
-        bubble.is_shown = True
+        bubble.shown_at = time.time()
     try:
         if part.file_name:
             return await channel.send_file(address, part, await route.database.run(outbox.file_of, part))
         return await channel.send(address, part)
     except ChannelError as error:
+        if bubble:
+            bubble.shown_at = 0  # a word typed now may be about anything
         if was_certain and not isinstance(error, OutcomeUnknown):
             parcel.tried_at = 0
             await route.database.run(outbox.set_tried_at, parcel, 0)

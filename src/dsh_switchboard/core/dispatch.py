@@ -32,6 +32,10 @@ _COMMAND = re.compile(r"[/／]([A-Za-z][A-Za-z0-9_-]{0,31})(?:\s+(.*))?", re.DOT
 _LOOK_UP = 1.5  # seconds; some platforms want their acknowledgement within three
 
 
+def is_command(message: Message) -> bool:
+    return not message.assignment and bool(message.press or _COMMAND.fullmatch(message.text))
+
+
 def admission_offer(say: Texts) -> Outgoing:
     choices = tuple((Button(say(f"button.admit_{mode}"), f"/allow {mode}"),) for mode in reversed(MODES))
     return Outgoing(say("access.offer"), "notice", choices)
@@ -41,9 +45,6 @@ class Dispatcher:
     def __init__(self, services: Services, conversations: Conversations, commands: Sequence[Command]) -> None:
         self._services, self._conversations = services, conversations
         self._commands = {name: command for command in commands for name in (command.name, *command.aliases)}
-
-    def is_command(self, message: Message) -> bool:
-        return bool(message.press or _COMMAND.fullmatch(message.text))
 
     def may_try(self, message: Message, role: Role) -> bool:
         """A member may be told no; a stranger is told nothing, except by the commands meant for strangers."""
@@ -93,7 +94,7 @@ class Dispatcher:
         self, command: Command | None, argument: str, message: Message, say: Texts
     ) -> Outgoing | str | None:
         do = Operations(self._services, self._conversations, message.address, message.sender)
-        if not self.is_command(message):
+        if not is_command(message):
             return self.obstacle(message, do.role)
         if command is None:
             raise Refusal("refused.unknown_command")

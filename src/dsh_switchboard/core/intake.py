@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
 
 from dsh_switchboard.core.conversations import Conversations
-from dsh_switchboard.core.dispatch import Dispatcher, admission_offer
+from dsh_switchboard.core.dispatch import Dispatcher, admission_offer, is_command
 from dsh_switchboard.core.rates import Allowance
+from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.model.channel import Rate
 from dsh_switchboard.model.chat import Address, Role
@@ -31,7 +32,14 @@ _Storing = list[tuple[Entry, asyncio.Future[bool]]]
 
 
 class Intake:
-    def __init__(self, services: Services, conversations: Conversations, dispatcher: Dispatcher) -> None:
+    def __init__(
+        self,
+        services: Services,
+        conversations: Conversations,
+        dispatcher: Dispatcher,
+        route_task: Callable[[Message], Awaitable[Message]],
+    ) -> None:
+        self._route_task = route_task
         self._services, self._conversations, self._dispatcher = services, conversations, dispatcher
         self._members, self._chats = Allowance(MEMBER_RATE), Allowance(CHAT_RATE)
         self._strangers, self._all_strangers = Allowance(STRANGER_RATE), Allowance(ALL_STRANGERS_RATE)
@@ -45,7 +53,8 @@ class Intake:
     async def receive(self, events: Sequence[Event]) -> None:
         """Prompts in a row share a commit. Anything else can change what follows, so it keeps its place."""
         storing: _Storing = []
-        for event in events:
+        for heard in events:
+            event = await self._routed(heard)
             if isinstance(event, Message) and self._is_prompt(event):
                 entry = Entry(event, event.sent_at)
                 storing.append((entry, self._services.database.run(inbox.add, entry)))
@@ -54,12 +63,25 @@ class Intake:
                 await self._handle(event)
         await self._submit(storing)
 
+    async def _routed(self, event: Event) -> Event | None:
+        """None if it has been dealt with."""
+        rules = self._services.directory.rules
+        if not isinstance(event, Message) or rules[event.address.channel].routing != "tasks":
+            return event
+        try:
+            return await self._route_task(event)
+        except Refusal as refusal:
+            entry = Entry(event, event.sent_at)
+            if await self._services.database.run(inbox.add, entry, is_command=True):
+                await self._refuse(entry, refusal)
+            return None
+
     def _is_prompt(self, message: Message) -> bool:
         return (
             not message.is_empty
             and self._services.directory.may_prompt(message.address, message.sender)
             and self._is_for_us(message)
-            and not self._dispatcher.is_command(message)
+            and not is_command(message)
             and not self._services.asks.as_command(message)
         )
 
@@ -77,20 +99,20 @@ class Intake:
                 continue
             message, conversation = entry.message, self._conversations.get(entry.message.address)
             if len(message.text) > LONGEST_MESSAGE:
-                await self._refuse(entry, "limit.too_long", most=f"{LONGEST_MESSAGE:,}")
+                await self._refuse(entry, Refusal("limit.too_long", most=f"{LONGEST_MESSAGE:,}"))
             elif len(conversation.backlog) >= MOST_WAITING:
-                await self._refuse(entry, "limit.queue_full", most=MOST_WAITING)
+                await self._refuse(entry, Refusal("limit.queue_full", most=MOST_WAITING))
             elif not self._is_within_rate(message):
-                await self._refuse(entry, "limit.too_fast", once=True)
+                await self._refuse(entry, Refusal("limit.too_fast"), once=True)
             else:
                 await conversation.submit(entry)
         storing.clear()
 
-    async def _refuse(self, entry: Entry, key: str, *, once: bool = False, **values: object) -> None:
+    async def _refuse(self, entry: Entry, refusal: Refusal, *, once: bool = False) -> None:
         backlog = self._conversations.get(entry.message.address).backlog
         replies = backlog.replies(entry)
         is_due = not once or self._warnings.take((backlog.address, entry.message.sender.id), time.monotonic())
-        said = [replies.text(replies.say(key, **values), "error")] if is_due else []
+        said = [replies.text(replies.say(refusal.key, **refusal.values), "error")] if is_due else []
         await self._services.delivery.post(backlog.address, *said, along=lambda db: inbox.dismiss(db, entry))
 
     def _is_within_rate(self, message: Message) -> bool:
@@ -101,11 +123,11 @@ class Intake:
             return self._strangers.take(sender, now) and self._all_strangers.take(address.channel, now)
         if role > Role.MEMBER or not self._services.links[address.channel].paced:
             return True
-        return self._members.take((address.chat, message.sender.id), now) and self._chats.take(
-            address.chat, now
-        )
+        # Commands are counted apart, so that someone who has said too much can still stop or answer.
+        chat = (address.chat, is_command(message))
+        return self._members.take((chat, message.sender.id), now) and self._chats.take(chat, now)
 
-    async def _handle(self, event: Event) -> None:
+    async def _handle(self, event: Event | None) -> None:
         match event:
             case ChatMoved(old, new):
                 await self._conversations.move(old, new)
@@ -118,9 +140,9 @@ class Intake:
         role = self._services.directory.role(message.address, message.sender)
         if role is Role.STRANGER:
             await self._knock(message.address, message.chat_title or message.sender.label)
-        if not self._dispatcher.is_command(message):
+        if not is_command(message):
             message = replace(message, text=self._services.asks.as_command(message) or message.text)
-        if self._dispatcher.is_command(message):
+        if is_command(message):
             is_heard = self._dispatcher.may_try(message, role)
         else:
             is_heard = self._is_for_us(message) and self._dispatcher.obstacle(message, role) is not None

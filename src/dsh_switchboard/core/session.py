@@ -9,10 +9,10 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from sqlalchemy import Connection
 
+from dsh_switchboard.core.background import Background
 from dsh_switchboard.core.backlog import Backlog
 from dsh_switchboard.core.prompt import prompt_for
 from dsh_switchboard.core.running import RunningTurn
@@ -35,7 +35,7 @@ class Session:
     ) -> None:
         self.record = record
         self.running: RunningTurn | None = None
-        self.last_principal = record.creator
+        self.background = Background(services, record)
         self.is_behind = False
         """Something may have happened in it that nobody here is waiting for."""
         self._services, self._backlog, self._wake = services, backlog, wake
@@ -44,7 +44,6 @@ class Session:
         self._unconfirmed: set[str] = set()  # tickets sent, but not yet seen in the feed
         self._may_be_stalled = False
         self._cancelled: Turn | None = None
-        self._recorded_causes: set[str] = set()
         self._active_at = time.monotonic()
 
     @property
@@ -72,6 +71,12 @@ class Session:
         items = (*transcript.queued, *(item for turn in turns for item in turn.inputs))
         tickets = self._unconfirmed.union(item.ticket for item in items)
         return [entry for entry in self._backlog if entry.ticket in tickets]
+
+    def active(self) -> list[Entry]:
+        """The entry whose turn it is, then its steers."""
+        held = self.held()
+        head = [self.running.entry] if self.running and self.running.entry in held else held[:1]
+        return head + [entry for entry in held if entry not in head and entry.origin is Origin.CHAT]
 
     def scene(self, principal: Person, reply_to: str = "") -> Scene:
         return Scene(
@@ -112,6 +117,7 @@ class Session:
             if entry in self._backlog and feed is self._feed and entry not in self.held():
                 self._unconfirmed.add(entry.ticket)
                 self.touch()
+                self.background.forgive()
                 role = services.directory.role(self._backlog.address, entry.message.sender)
                 text = prompt_for(entry, role, restricted=self.record.restricted, sees_pictures=sees)
                 await feed.prompt(entry.ticket, text, steer=steer, timezone=services.config.timezone)
@@ -120,10 +126,11 @@ class Session:
         if self._feed:
             await self._feed.close()
 
-    async def people_behind(self, causes: Sequence[str]) -> Person | None:
-        """Who set these going. Where several did, the one who may do least."""
-        people = await self._services.database.run(sessions.people_behind, self.record.id, causes)
-        return min(people, key=partial(self._services.directory.role, self._backlog.address), default=None)
+    async def halt(self, subagents: Sequence[str], *, jobs: bool) -> int:
+        """End work that runs beside the turns. Returns how much there was."""
+        feed = await self.sync()
+        await self.background.halt_subagents(feed, subagents)
+        return len(subagents) + (await self.background.halt_jobs(feed) if jobs else 0)
 
     async def _instruct(self, entry: Entry) -> None:
         assignment = entry.message.assignment
@@ -146,7 +153,11 @@ class Session:
 
     async def _adopt(self, item: Input) -> None:
         """Give an input that the Harness made itself an entry, so that it is answered like any other."""
-        principal = await self.people_behind(item.causes) or self.record.creator
+        if self.background.is_echo_of_halt(item):
+            return
+        principal = (
+            await self.background.principal_of(item.causes, self._backlog.address) or self.record.creator
+        )
         message = Message(item.id, self._backlog.address, principal, item.text, time.time())
         entry = Entry(message, message.sent_at, item.ticket, item.origin, self.record.id)
         if await self._services.database.run(inbox.add, entry):
@@ -158,13 +169,10 @@ class Session:
         if is_self_started and not self._backlog.taken_by(turn):
             await self._adopt(turn.inputs[0])
         if entries := self._backlog.taken_by(turn):
-            await self._record_causes(turn, entries[0].message.sender)
+            for entry in entries:
+                entry.session_id = self.record.id
+            await self.background.note(turn, entries[0].message.sender)
         return self._backlog.taken_by(turn)
-
-    async def _record_causes(self, turn: Turn, principal: Person) -> None:
-        if new := {cause for call in turn.calls.values() for cause in call.started} - self._recorded_causes:
-            self._recorded_causes |= new
-            await self._services.database.run(sessions.remember_causes, self.record.id, list(new), principal)
 
     async def _watch(self, feed: Feed, turn: Turn) -> None:
         if not turn.inputs or turn.ending:
@@ -180,7 +188,6 @@ class Session:
             await self._end_running("interrupted")
             message, replies = entries[0].message, self._backlog.replies(entries[0])
             scene = self.scene(message.sender, message.ref)
-            self.last_principal = scene.principal
             self.running = RunningTurn(self._services, scene, replies, turn, self._wake)
 
     async def _tidy(self, feed: Feed) -> None:
@@ -195,7 +202,6 @@ class Session:
     async def _settle(self, turn: Turn) -> None:
         entries = await self._entries_of(turn)
         self._may_be_stalled = turn.ending is not Ending.COMPLETED
-        self._recorded_causes.clear()
         if turn.steps:  # only then is its number safe on the Harness's disk
             self.record.settled_turn = turn.number
 

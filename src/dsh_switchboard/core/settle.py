@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import PurePath
+from pathlib import Path
 
 from sqlalchemy import Connection
 
@@ -15,7 +15,7 @@ from dsh_switchboard.core.seams import Scene
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.problem import ProblemError
-from dsh_switchboard.model.turn import ToolCall, Turn
+from dsh_switchboard.model.turn import Turn
 from dsh_switchboard.store import inbox
 from dsh_switchboard.store.database import Work
 
@@ -57,24 +57,24 @@ async def settle(
 
 async def _presented(services: Services, scene: Scene, turn: Turn, replies: Replies) -> list[Outgoing]:
     """The files that the agent marked as its results, unless it has sent them itself."""
-    sent = {_sent_name(call) for call in turn.calls.values() if call.name == "send_file"}
+    if not turn.presented:
+        return []
+    sends = (call for call in turn.calls.values() if call.name == "send_file" and call.succeeded)
+    sent = {_resolved(scene, SendFile.model_validate_json(call.arguments).path) for call in sends}
     messages = []
     for path, description in list(turn.presented.items())[:_MOST_PRESENTED]:
-        if (name := PurePath(path).name) not in sent:
+        if _resolved(scene, path) not in sent:
             try:
                 messages.append(await file_message(services, scene, path, description))
             except ProblemError as error:
-                messages.append(replies.about_file(name, error.problem))
+                messages.append(replies.about_file(Path(path).name, error.problem))
     if len(turn.presented) > _MOST_PRESENTED:
         messages.append(replies.text(replies.say("media.too_many", most=_MOST_PRESENTED), "remark"))
     return messages
 
 
-def _sent_name(call: ToolCall) -> str:
-    try:
-        return PurePath(SendFile.model_validate_json(call.arguments).path).name
-    except ValueError:
-        return ""
+def _resolved(scene: Scene, path: str) -> Path:
+    return Path(scene.folder, path).resolve()
 
 
 def _messages(move: Move, turn: Turn, replies: Replies) -> list[Outgoing]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -103,25 +104,24 @@ class Steps:
     async def _admit(self, caller: Caller) -> tuple[Scene, Mode]:
         await self._services.harness.ready.wait()  # a schedule that was missed fires before we have connected
         conversation, session = await self._find(caller)
-        await session.sync(caller.position)
+        # Shielded, because this handler is cancelled with its turn, perhaps between two halves of a write.
+        await asyncio.shield(session.sync(caller.position))
         if session.running and not caller.child_id:
             await conversation.take_slot(session.running.entry)
         session.touch()
         scene = await self._scene(conversation, session, caller)
         for gate in self._gates:
             if problem := await gate.objection(scene):
-                if session.running and not caller.child_id:
-                    replies = conversation.backlog.replies(session.running.entry)
-                    await conversation.stop(conversation.active(), replies.problem(problem, retry=False))
+                if not caller.child_id:
+                    await asyncio.shield(conversation.refuse(session, problem))
                 raise Denied(f"Switchboard stopped this work ({problem.code})")
         return scene, self._services.directory.chat(scene.address).mode
 
     @staticmethod
     async def _scene(conversation: Conversation, session: Session, caller: Caller) -> Scene:
-        if caller.child_id and (starter := await session.people_behind([caller.child_id])):
-            return session.scene(starter)
-        if session.running and session.running.entry in conversation.backlog:
+        if caller.child_id:
+            if principal := await session.background.admit_subagent(caller.child_id, conversation.address):
+                return session.scene(principal)
+        elif session.running and session.running.entry in conversation.backlog:
             return session.scene(session.running.scene.principal, session.running.scene.reply_to)
-        if caller.child_id:  # a subagent's own subagent, at work after the turn has ended
-            return session.scene(session.last_principal)
-        raise Denied("Switchboard stopped this turn")
+        raise Denied("Switchboard stopped this work")

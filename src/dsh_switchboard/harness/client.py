@@ -17,6 +17,8 @@ from dsh_switchboard.harness.transcript import Json
 from dsh_switchboard.model.ask import Answer, Approval, Ask, Option, Question
 from dsh_switchboard.model.problem import Problem, ProblemError
 from dsh_switchboard.model.records import SessionRecord
+from dsh_switchboard.model.turn import Schedule
+from dsh_switchboard.text.inert import unbracketed
 
 log = logging.getLogger(__name__)
 
@@ -85,20 +87,31 @@ class Harness:
             raise ProblemError("GUARD_MISSING", f"the session runs the preset {feed.preset}, not {preset}")
         return feed
 
-    async def schedule_deliveries(self) -> dict[str, float]:
-        """By session: when a schedule last fired in it."""
-        fired: dict[str, float] = {}
-        for schedule in await self._link().call("schedule/catalog"):
-            if delivery := schedule.get("lastDelivery"):
-                at = datetime.fromisoformat(delivery["deliveredAt"]).timestamp()
-                fired[schedule["sessionId"]] = max(at, fired.get(schedule["sessionId"], 0))
-        return fired
+    def is_running(self, session_id: str) -> bool:
+        return session_id in self._running
 
-    async def workspaces(self) -> dict[str, str]:
-        """Paths by title."""
+    async def schedules(self) -> list[Schedule]:
+        return [
+            Schedule(
+                each["id"],
+                each["sessionId"],
+                each["title"],
+                _time(each["scheduledAt"]) if each["status"] == "active" else None,
+                _time(each["lastDelivery"]["deliveredAt"]) if "lastDelivery" in each else 0,
+            )
+            for each in await self._link().call("schedule/catalog")
+        ]
+
+    async def delete_schedule(self, schedule: Schedule) -> None:
+        await self._link().call(
+            "schedule/delete", request={"id": schedule.id, "sessionId": schedule.session_id}
+        )
+
+    async def workspaces(self) -> list[tuple[str, str]]:
+        """Each one's title and path."""
         baseline, stream = await self._link().open("workspace/follow")
         await stream.cancel()
-        return {workspace["title"]: workspace["path"] for workspace in baseline["value"]["items"]}
+        return [(workspace["title"], workspace["path"]) for workspace in baseline["value"]["items"]]
 
     async def takes_images(self, model: str) -> bool:
         """Known only of DeepSeek's models."""
@@ -135,14 +148,16 @@ class Harness:
             {
                 "id": answer.question_id,
                 "selected": answer.selected,
-                **({"custom": answer.text} if answer.text else {}),
+                **({"custom": unbracketed(answer.text)} if answer.text else {}),
             }
             for answer in answers
         ]
         await self._resolve(ask, {"kind": "result", "value": {"answers": given}})
 
     async def leave_unanswered(self, ask: Ask, why: str) -> None:
-        await self._resolve(ask, {"kind": "rejected", "error": {"name": "Error", "message": why}})
+        await self._resolve(
+            ask, {"kind": "rejected", "error": {"name": "Error", "message": unbracketed(why)}}
+        )
 
     async def _resolve(self, ask: Ask, outcome: Json) -> None:
         try:
@@ -175,6 +190,10 @@ async def _require_plugin(rpc: Rpc) -> None:
     preset = next((preset for preset in listing["presets"] if preset["id"] == RESTRICTED_PRESET), None)
     if preset is None or preset.get("broken"):
         raise ProblemError("GUARD_MISSING", preset["broken"] if preset else "the preset is not installed")
+
+
+def _time(iso: str) -> float:
+    return datetime.fromisoformat(iso).timestamp()
 
 
 def _subject(event: str, request: Any) -> Approval | tuple[Question, ...] | None:

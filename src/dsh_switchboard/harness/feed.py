@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from dsh_switchboard.harness.rpc import HarnessAway, HarnessRefused, Rpc, Stream
@@ -70,11 +71,19 @@ class Feed:
             if refusal.reason != "session/queue-item-not-found":
                 raise
 
-    async def end_jobs(self) -> None:
+    async def running_jobs(self) -> list[str]:
         listing, stream = await self._rpc.open("job/list", request={"sessionId": self._session_id})
         await stream.cancel()
-        for job in listing["jobs"]:
-            await self._call("job/kill", jobId=job["id"])
+        return [job["id"] for job in listing["jobs"] if job["status"] == "running"]
+
+    async def kill_job(self, job_id: str) -> None:
+        with suppress(HarnessRefused):  # it has just ended
+            await self._call("job/kill", jobId=job_id)
+
+    async def interrupt_subagent(self, child_id: str) -> None:
+        ids = {"childSessionId": child_id, "parentSessionId": self._session_id}
+        with suppress(HarnessRefused):  # a subagent's own subagent is stopped at its next step instead
+            await self._rpc.call("subagents/interruptByParent", **ids, mode="continuable")
 
     async def command(self, line: str) -> bool:
         """Run one of the Harness's own slash commands. True if it worked."""

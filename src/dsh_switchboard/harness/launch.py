@@ -8,6 +8,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from yarl import URL
+
 from dsh_switchboard.config.load import Config
 from dsh_switchboard.config.settings import HarnessSettings, Provider
 from dsh_switchboard.harness.presets import SCRIPTS, Row, plugin_rows
@@ -88,7 +90,10 @@ def environment(config: Config, proxy_url: str, inherited: Mapping[str, str] = o
     home = config.home.harness
     variables = {name: value for name, value in inherited.items() if _INHERITED.fullmatch(name.upper())}
     if proxy_url:
-        bypass = ",".join(filter(None, ["localhost,127.0.0.1,::1", config.proxy.bypass]))
+        # macOS and Windows keep their exceptions where the Harness does not look.
+        urls = (config.deepseek.url, *(provider.url for provider in config.settings.providers.values()))
+        direct = (host for url in urls if not config.proxy.covers(host := URL(url).host or ""))
+        bypass = ",".join(filter(None, ["localhost,127.0.0.1,::1", config.proxy.bypass, *direct]))
         for name, value in (("http_proxy", proxy_url), ("https_proxy", proxy_url), ("no_proxy", bypass)):
             variables[name] = variables[name.upper()] = value
     variables |= config.settings.harness.env

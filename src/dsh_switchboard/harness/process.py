@@ -84,7 +84,8 @@ class HarnessProcess:
         """It has grown, and no command of the agent's, such as a background job, would die with it."""
         try:
             process = psutil.Process(self._process.pid)
-            return process.memory_info().rss > above_mib << 20 and not process.children()
+            commands = [child for child in process.children() if child.name() != "conhost.exe"]
+            return process.memory_info().rss > above_mib << 20 and not commands
         except psutil.Error:
             return False
 

@@ -26,6 +26,7 @@ _ORIGINS = {
 _GOAL = "goal"
 _CAUSE = re.compile(r"(?:\bjob|subagent) ([\w-]*\d[\w-]*)|\b(schedule-[0-9a-f-]{36})")
 _STARTERS = ("schedule_create", "schedule_update", "bash", "pwsh", "subagent", "subagent_fork", "workflow")
+_SHELLS = ("bash", "pwsh")
 _NO_SANDBOX = "no sandbox backend is usable"
 _SANDBOX_DENIAL = "[sandbox: file access denied"
 
@@ -121,9 +122,10 @@ def _advance(turn: Turn, kind: str, data: Json) -> None:
 
 
 def _note_result(call: ToolCall, result: str, failed: bool) -> None:
+    call.succeeded = not failed
     if failed and _NO_SANDBOX in result:
         call.problem = Problem("NO_SANDBOX")
-    elif _SANDBOX_DENIAL in result:
+    elif (failed or call.name in _SHELLS) and _SANDBOX_DENIAL in result[-600:]:
         call.problem = Problem("SANDBOX_DENY")
     elif not failed and call.name == "create_goal":
         call.started = (_GOAL,)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import tomllib
 from dataclasses import dataclass
 from importlib import resources
@@ -14,8 +15,9 @@ LANGUAGES = ("en", "zh", "ru")
 
 
 def language_of(tag: str) -> str | None:
-    """`zh-Hans` and `ru_RU.UTF-8` name languages that we have."""
-    code = tag.lower().replace("_", "-").partition("-")[0]
+    """`zh-Hans`, `ru_RU.UTF-8` and Windows's `Russian_Russia` name languages that we have."""
+    code = re.split(r"[-_ ]", tag.lower())[0]
+    code = {"english": "en", "chinese": "zh", "russian": "ru"}.get(code, code)
     return code if code in LANGUAGES else None
 
 

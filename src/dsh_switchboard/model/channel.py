@@ -64,6 +64,8 @@ class Identity:
     name: str
     pairing_link: str = ""
     """A link that sends the bot a pairing code, with `{code}` where the code goes."""
+    pairs: bool = True
+    """False if no person can send it a code."""
 
 
 class ChannelError(ProblemError):

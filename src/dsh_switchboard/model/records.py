@@ -75,5 +75,20 @@ class Bubble:
     """What it says if Switchboard restarts before it is closed."""
     key: str = field(default_factory=new_ticket)
     ref: str = ""
-    is_shown: bool = False
-    """Its first send has begun, so a person may have seen it."""
+    shown_at: float = 0.0
+    """When a send began that may have put it in front of a person."""
+
+
+@dataclass(frozen=True, slots=True)
+class TaskRecord:
+    id: str
+    address: Address
+    digest: str
+    """Of the request, to tell a repeat from a reused idempotency key."""
+    workspace: str
+    chat_id: str | int | None
+    status: str | None = None
+    """None until it has ended."""
+    result: str | None = None
+    error: str | None = None
+    code: str | None = None

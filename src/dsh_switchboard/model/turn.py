@@ -40,6 +40,7 @@ class ToolCall:
     name: str
     arguments: str
     """JSON, as the model wrote it."""
+    succeeded: bool = False
     started: tuple[str, ...] = ()
     """The schedules, jobs or goal that it set going."""
     problem: Problem | None = None
@@ -100,3 +101,18 @@ class Turn:
     ending: Ending | None = None
     problem: Problem | None = None
     ended_at: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    id: str
+    session_id: str
+    title: str
+    next_at: float | None
+    """None once it will not fire again."""
+    fired_at: float
+
+    @property
+    def code(self) -> str:
+        """Short enough to type."""
+        return self.id[-6:]

@@ -12,7 +12,7 @@ _FAKE_IP = (ipaddress.ip_network("198.18.0.0/15"), ipaddress.ip_network("fdfe:dc
 _LOCAL_ENDINGS = (".localhost", ".local", ".localdomain", ".lan", ".home", ".corp", ".internal", ".arpa")
 
 
-class NotPublic(OSError):
+class NotPublic(Exception):
     pass
 
 

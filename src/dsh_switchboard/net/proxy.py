@@ -37,6 +37,7 @@ class Proxy:
     """Empty for none."""
     bypass: str = ""
     """Hosts to reach directly, as in NO_PROXY."""
+    is_systems: bool = False
 
     @classmethod
     def of_system(cls) -> Proxy:
@@ -44,7 +45,7 @@ class Proxy:
         address = found.get("https") or found.get("all") or found.get("http")
         if not address and (socks := found.get("socks")):  # macOS and Windows list it apart
             address = "socks5://" + socks.rpartition("://")[2]
-        return cls(normalise_proxy(address), found.get("no", "")) if address else cls()
+        return cls(normalise_proxy(address), found.get("no", ""), True) if address else cls()
 
     @property
     def is_socks(self) -> bool:
@@ -53,7 +54,7 @@ class Proxy:
     def covers(self, host: str) -> bool:
         if not self.url or is_loopback(host):
             return False
-        return not urllib.request.proxy_bypass_environment(host, {"no": self.bypass})  # type: ignore[attr-defined]
+        return not (self.is_systems and urllib.request.proxy_bypass(host))
 
     def client_for(self, address: str, resolver: AbstractResolver | None = None) -> aiohttp.ClientSession:
         """An HTTP and WebSocket client for the host of `address`. `resolver` serves direct connections."""

@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 import logging
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Insert
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from dsh_switchboard.model.problem import SetupError
@@ -85,6 +85,13 @@ class Database:
         if self._writer:
             await asyncio.wait([self._writer], timeout=5)
             self._writer.cancel()
+
+
+def insert(db: Connection, statement: Insert, row: Mapping[str, Any]) -> int:
+    """The new row's id. RETURNING would need a newer SQLite than some systems have."""
+    key = db.execute(statement, row).inserted_primary_key
+    assert key
+    return int(key[0])
 
 
 @asynccontextmanager

@@ -13,11 +13,12 @@ from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.inbound import Message
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.turn import Origin
+from dsh_switchboard.store.database import insert
 from dsh_switchboard.store.schema import inbox
 
 _MESSAGE = TypeAdapter(Message)
 _FIND = select(inbox.c.id).where(inbox.c.key == bindparam("key"))
-_INSERT = inbox.insert().returning(inbox.c.id)
+_INSERT = inbox.insert()
 _UPDATE = inbox.update().where(inbox.c.id == bindparam("entry"))
 _PENDING = select(inbox).where(inbox.c.finished_at.is_(None)).order_by(inbox.c.id)
 
@@ -31,12 +32,11 @@ def add(db: Connection, entry: Entry, *, is_command: bool = False) -> bool:
     row = {
         "key": key,
         "address": message.address.key,
-        "message": _dump(message),
         "is_command": is_command,
         "origin": entry.origin.value,
         **_attempt(entry),
     }
-    entry.id = db.execute(_INSERT, row).scalar_one()
+    entry.id = insert(db, _INSERT, row)
     return True
 
 
@@ -52,7 +52,15 @@ def reopen(db: Connection, entries: Sequence[Entry]) -> None:
 def finish(db: Connection, entries: Sequence[Entry]) -> None:
     """They can be retried together, under the first one's ticket."""
     for entry in entries:
-        db.execute(_UPDATE, {"entry": entry.id, "finished_at": time.time(), "turn": entries[0].ticket})
+        db.execute(
+            _UPDATE,
+            {
+                "entry": entry.id,
+                "finished_at": time.time(),
+                "turn": entries[0].ticket,
+                "session_id": entry.session_id,
+            },
+        )
 
 
 def dismiss(db: Connection, entry: Entry) -> None:
@@ -78,7 +86,9 @@ def _dump(message: Message) -> Any:
 
 
 def _attempt(entry: Entry) -> dict[str, Any]:
-    return {name: getattr(entry, name) for name in ("ticket", "session_id", "manner", "reruns", "due_at")}
+    return {name: getattr(entry, name) for name in ("ticket", "session_id", "manner", "reruns", "due_at")} | {
+        "message": _dump(entry.message)
+    }
 
 
 def _entry(row: Row[*tuple[Any, ...]]) -> Entry:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from dsh_switchboard.model.chat import Role
 from dsh_switchboard.store.schema import invitations
@@ -21,5 +21,6 @@ def spend(db: Connection, digest: str, channel: str) -> Role | None:
         invitations.c.channel == channel,
         invitations.c.expires_at > time.time(),
     )
-    role = db.scalar(invitations.delete().where(*valid).returning(invitations.c.role))
+    role = db.scalar(select(invitations.c.role).where(*valid))
+    db.execute(invitations.delete().where(*valid))
     return None if role is None else Role[role.upper()]

@@ -10,10 +10,11 @@ from sqlalchemy import Connection, bindparam, select
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Part
 from dsh_switchboard.model.records import Bubble, Parcel
+from dsh_switchboard.store.database import insert
 from dsh_switchboard.store.schema import bubbles, outbox, outbox_files
 
 _PART = TypeAdapter(Part)
-_INSERT = outbox.insert().returning(outbox.c.id)
+_INSERT = outbox.insert()
 _UPDATE = outbox.update().where(outbox.c.id == bindparam("parcel"))
 _DELETE = outbox.delete().where(outbox.c.id == bindparam("parcel"))
 
@@ -28,7 +29,7 @@ def add(db: Connection, parcels: Sequence[Parcel]) -> None:
             "tried_at": 0,
             "queued_at": parcel.queued_at,
         }
-        parcel.id = db.execute(_INSERT, row).scalar_one()
+        parcel.id = insert(db, _INSERT, row)
 
 
 def add_file(db: Connection, part: Part, content: bytes) -> None:

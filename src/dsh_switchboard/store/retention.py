@@ -15,14 +15,13 @@ _BATCH = 2_000  # so that no message waits long behind the sweep
 
 def sweep(db: Connection, now: float) -> bool:
     """True if there is more to remove."""
+    is_over = ~sessions.c.is_current | sessions.c.address.contains("~")  # a task's is current for ever
     db.execute(invitations.delete().where(invitations.c.expires_at < now))
     db.execute(outbox.delete().where(outbox.c.queued_at < now - MESSAGES_KEPT, outbox.c.failure.is_not(None)))
-    db.execute(sessions.delete().where(sessions.c.used_at < now - SESSIONS_KEPT, ~sessions.c.is_current))
+    db.execute(sessions.delete().where(sessions.c.used_at < now - SESSIONS_KEPT, is_over))
     db.execute(causes.delete().where(causes.c.used_at < now - SESSIONS_KEPT))
     db.execute(task_messages.delete().where(task_messages.c.noted_at < now - TASKS_KEPT))
     db.execute(tasks.delete().where(tasks.c.created_at < now - TASKS_KEPT))
-    db.execute(
-        sessions.delete().where(sessions.c.used_at < now - SESSIONS_KEPT, sessions.c.address.contains("~"))
-    )
+
     old = select(inbox.c.id).where(inbox.c.finished_at < now - MESSAGES_KEPT).limit(_BATCH)
     return db.execute(inbox.delete().where(inbox.c.id.in_(old))).rowcount == _BATCH

@@ -60,20 +60,18 @@ task_messages = Table(
     Column("noted_at", Double, nullable=False),
 )
 
-# What callers of the task API asked for, and what came of it.
 tasks = Table(
     "tasks",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("address", Text, nullable=False, index=True),
+    Column("address", Text, nullable=False),
     Column("digest", Text, nullable=False),
-    Column("chat_id", Text),
     Column("workspace", Text, nullable=False),
-    Column("session_id", Text, nullable=False, index=True),
+    Column("chat_id", JSON),
     Column("status", Text),
     Column("result", Text),
-    Column("error", JSON),
-    Column("last_part", Text),
+    Column("error", Text),
+    Column("code", Text),
     Column("created_at", Double, nullable=False, index=True),
 )
 

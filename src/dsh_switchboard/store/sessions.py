@@ -44,6 +44,12 @@ def current(db: Connection, address: Address) -> SessionRecord | None:
     return None if row is None else _record(row)
 
 
+def all_of(db: Connection, address: Address) -> list[SessionRecord]:
+    """The last used first."""
+    here = select(sessions).where(sessions.c.address == address.key).order_by(sessions.c.used_at.desc())
+    return [_record(row) for row in db.execute(here)]
+
+
 def unsettled_since(db: Connection, times: Mapping[str, float]) -> list[SessionRecord]:
     """Of the sessions named, those in which no turn was settled after the time given."""
     rows = db.execute(select(sessions).where(sessions.c.id.in_(times)))

@@ -129,16 +129,13 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("address", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
-        sa.Column("chat_id", sa.Text(), nullable=True),
         sa.Column("workspace", sa.Text(), nullable=False),
-        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("chat_id", sa.JSON(), nullable=True),
         sa.Column("status", sa.Text(), nullable=True),
         sa.Column("result", sa.Text(), nullable=True),
-        sa.Column("error", sa.JSON(), nullable=True),
-        sa.Column("last_part", sa.Text(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("code", sa.Text(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index(op.f("ix_tasks_address"), "tasks", ["address"], unique=False)
     op.create_index(op.f("ix_tasks_created_at"), "tasks", ["created_at"], unique=False)
-    op.create_index(op.f("ix_tasks_session_id"), "tasks", ["session_id"], unique=False)

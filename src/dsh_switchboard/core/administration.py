@@ -1,0 +1,89 @@
+"""Operations on who may do what, and on a chat's settings."""
+
+from __future__ import annotations
+
+import logging
+from contextlib import suppress
+
+from dsh_switchboard.core import pairing
+from dsh_switchboard.core.actor import Actor
+from dsh_switchboard.core.conversation import Conversation
+from dsh_switchboard.core.modes import Mode
+from dsh_switchboard.core.seams import Refusal
+from dsh_switchboard.harness.rpc import HarnessAway
+from dsh_switchboard.model.chat import Address, Role
+from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.store import chats, sessions
+
+log = logging.getLogger(__name__)
+
+_RECENT_SESSIONS = 5  # older ones have long had no job running
+
+
+class Administration(Actor):
+    async def set_language(self, language: str) -> None:
+        self.require_keeper()
+        await self.services.directory.prefer(self.address, language=language)
+
+    async def set_mode(self, mode: Mode) -> bool:
+        """For the whole chat. True if that crossed between `agent` and a restricted mode."""
+        self.require(Role.OWNER)
+        chat, directory = self.address.chat, self.services.directory
+        crosses = directory.chat(chat).mode.restricted != mode.restricted
+        await directory.prefer(chat, mode=mode.name)
+        if crosses:
+            self.conversations.get(chat)
+            for conversation in self.conversations:
+                if conversation.address.chat == chat:
+                    await self._suspend(conversation)
+        return crosses
+
+    async def grant(self, subject: Address, role: Role) -> None:
+        """Give a person a role, admit a group as MEMBER, or shut either out as DENIED."""
+        self.require(Role.OWNER)
+        directory = self.services.directory
+        if not subject.is_group and subject.id == self.person.id:
+            raise Refusal("access.not_yourself")
+        if not directory.can_grant(subject, role):
+            raise Refusal("access.fixed_in_file")
+        await directory.grant(subject, role)
+        log.info("%s made %s %s.", self.person.id, subject.key, role.word)
+        for conversation in self.conversations:
+            for session in conversation.sessions:
+                if session.running and not directory.may_prompt(
+                    conversation.address, session.running.scene.principal
+                ):
+                    await conversation.refuse(session, Problem("NOT_ALLOWED"))
+
+    async def knocks(self) -> list[tuple[Address, str]]:
+        self.require(Role.OWNER, in_private=True)
+        return await self.services.database.run(chats.recent_knocks, self.address.channel, 8)
+
+    async def invite(self, role: Role) -> tuple[str, str]:
+        """A code, and a link that sends it if the platform has such links."""
+        self.require(Role.OWNER, in_private=True)
+        code = await pairing.issue_code(self.services.database, self.address.channel, role)
+        identity = self.services.links[self.address.channel].identity
+        return code, identity.pairing_link.format(code=code) if identity else ""
+
+    async def pair(self, code: str) -> Role:
+        self.require(Role.STRANGER, in_private=True)
+        directory, channel = self.services.directory, self.address.channel
+        role = await pairing.spend_code(self.services.database, channel, code)
+        if role is None or (role is Role.OWNER and directory.owners(channel)):
+            raise Refusal("pair.wrong")
+        await directory.grant(self.address, max(role, directory.standing(self.address)))
+        log.info("%s (%s) paired on %s as %s.", self.person.label, self.person.id, channel, role.word)
+        return self.role
+
+    async def _suspend(self, conversation: Conversation) -> None:
+        restricted = self.services.directory.chat(conversation.address).mode.restricted
+        current = await conversation.current()
+        if current and current.record.restricted != restricted:
+            await conversation.reset(lambda replies: replies.problem(Problem("SUSPENDED"), retry=False))
+        records = await self.services.database.run(sessions.all_of, conversation.address)
+        for record in records[:_RECENT_SESSIONS] if restricted else ():
+            if not record.restricted:
+                session = conversation.session(record)
+                with suppress(HarnessAway):  # then they ended with it
+                    await session.halt(list(session.background.subagents), jobs=True)

@@ -1,0 +1,163 @@
+"""Operations on a conversation's work: stop it, run it again, start afresh, see and end its schedules."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from dsh_switchboard.core.actor import Actor
+from dsh_switchboard.core.conversation import Conversation
+from dsh_switchboard.core.directory import Chat
+from dsh_switchboard.core.links import Link
+from dsh_switchboard.core.seams import Refusal
+from dsh_switchboard.harness.rpc import HarnessAway
+from dsh_switchboard.model.chat import Role
+from dsh_switchboard.model.problem import Problem, ProblemError
+from dsh_switchboard.model.turn import Origin, Schedule
+from dsh_switchboard.store import inbox, sessions
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    chat: Chat
+    model: str
+    folder: str
+    """Empty where the reader should not see this machine's paths."""
+    running_for: float | None
+    subagents: int
+    waiting: int
+    harness_problem: Problem | None
+    links: tuple[Link, ...]
+    """For an owner, in private."""
+
+
+class Control(Actor):
+    async def status(self) -> Status:
+        self.require(Role.MEMBER)
+        conversation, settings = self._at_work, self.services.config.settings
+        chat, current = self.services.directory.chat(conversation.address), await conversation.current()
+        running = next((session.running for session in conversation.sessions if session.running), None)
+        folder = (
+            current.record.folder if current and not current.record.restricted else str(settings.workspace)
+        )
+        sees_machine = not self.address.is_group and self.role >= Role.OPERATOR
+        return Status(
+            chat=chat,
+            model=settings.harness.model,
+            folder=folder if sees_machine and not chat.mode.restricted else "",
+            running_for=running.age if running else None,
+            subagents=sum(len(session.background.subagents) for session in conversation.sessions),
+            waiting=len(conversation.backlog) - (len(conversation.active()) if running else 0),
+            harness_problem=self.services.harness.problem,
+            links=tuple(self.services.links.values()) if sees_machine and self.role is Role.OWNER else (),
+        )
+
+    async def stop(self, which: str = "") -> int:
+        """The running turn and its subagents; with no turn, what runs in the background, which is counted.
+
+        Given a ticket or a message's id, it stops that message, wherever it is in line.
+        """
+        conversation = self._at_work
+        entries = conversation.active()
+        is_running = not which or any(which in (entry.ticket, entry.message.id) for entry in entries)
+        if not is_running:
+            entries = [entry for entry in conversation.backlog if which in (entry.ticket, entry.message.id)]
+        if entries:
+            self.require_control(entries[0].message.sender)
+            await conversation.stop(entries, conversation.backlog.replies(entries[0]).stopped())
+        halted = await self._halt_background(conversation, jobs=not entries) if is_running else 0
+        if not entries and not halted:
+            raise Refusal("turn.nothing_running")
+        return 0 if entries else halted
+
+    async def retry(self, manner: Literal["again", "continue"], ticket: str = "", reply_to: str = "") -> None:
+        """Run the turn with this ticket once more, or else the conversation's last turn."""
+        conversation = self.conversation
+        entries = await self.services.database.run(inbox.finished_turn, self.address, ticket)
+        has_nothing_to_continue = entries and manner == "continue" and not entries[0].session_id
+        if not entries or has_nothing_to_continue or (conversation.backlog and not ticket):
+            raise Refusal("turn.nothing_to_retry")
+        self.require_control(entries[0].message.sender)
+        # Someone else's steer would run with their rights.
+        entries = [entry for entry in entries if self.may_control(entry.message.sender)]
+        entries = entries[:1] if manner == "continue" else entries
+        for entry in entries:
+            entry.renew(manner)
+            entry.due_at, entry.reruns = time.time(), 0
+            entry.message = replace(entry.message, ref=reply_to or entry.message.ref)
+            if manner == "again" and entry.origin is Origin.CHAT:
+                entry.session_id = ""
+        await self.services.database.run(inbox.reopen, entries)
+        for entry in entries:
+            conversation.backlog.add(entry)
+        conversation.wake()
+
+    async def reset(self) -> None:
+        self.require_keeper()
+        for entry in self.conversation.active()[:1]:
+            self.require_control(entry.message.sender)
+        await self.conversation.reset(lambda replies: replies.stopped())
+        await self._halt_background(self.conversation, jobs=False)
+
+    async def set_planning(self, on: bool) -> None:
+        self.require(Role.OPERATOR)
+        if self.chat.mode.restricted:
+            raise Refusal("refused.agent_only")
+        with _needing_harness():
+            session = await self.conversation.current_for(self.chat.mode, self.person)
+            if not await (await session.sync()).command("/plan" if on else "/plan off"):
+                raise ProblemError("TURN_FAILED", "the Harness refused /plan")
+
+    async def schedules(self) -> list[Schedule]:
+        """Those still to come, from any session that this conversation has had."""
+        self.require(Role.OPERATOR)
+        ours = {record.id for record in await self.services.database.run(sessions.all_of, self.address)}
+        with _needing_harness():
+            return [
+                each
+                for each in await self.services.harness.schedules()
+                if each.session_id in ours and each.next_at
+            ]
+
+    async def delete_schedule(self, code: str) -> Schedule:
+        schedule = next((each for each in await self.schedules() if each.code == code.lower()), None)
+        if schedule is None:
+            raise Refusal("schedule.unknown")
+        for person in await self.services.database.run(
+            sessions.people_behind, schedule.session_id, [schedule.id]
+        ):
+            self.require_control(person)
+        with _needing_harness():
+            await self.services.harness.delete_schedule(schedule)
+        return schedule
+
+    @property
+    def _at_work(self) -> Conversation:
+        """This conversation, or, if it is idle, the newest of the busy tasks that show here."""
+        tasks = [
+            each for each in self.conversations if each.backlog and each.address.shown_in == self.address
+        ]
+        return self.conversation if self.conversation.backlog or not tasks else tasks[-1]
+
+    async def _halt_background(self, conversation: Conversation, *, jobs: bool) -> int:
+        count = 0
+        await conversation.current()
+        for session in (session for session in conversation.sessions if not session.record.restricted):
+            background = session.background
+            children = [child for child, person in background.subagents.items() if self.may_control(person)]
+            ends_jobs = jobs and self.may_control(background.last_principal)
+            with suppress(HarnessAway):  # then they ended with it
+                if children or ends_jobs:
+                    count += await session.halt(children, jobs=ends_jobs)
+        return count
+
+
+@contextmanager
+def _needing_harness() -> Iterator[None]:
+    try:
+        yield
+    except HarnessAway:
+        raise Refusal("cause.NO_HARNESS") from None
