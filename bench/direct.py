@@ -14,7 +14,7 @@ from dsh_switchboard.config.load import DeepSeek
 from dsh_switchboard.core.modes import CHAT
 from dsh_switchboard.harness import launch
 from dsh_switchboard.harness.process import HarnessProcess
-from dsh_switchboard.harness.rpc import Rpc
+from dsh_switchboard.harness.rpc import Login, Rpc
 from dsh_switchboard.testing.rig import KEY
 
 PERSONA = {"prefix": CHAT.prompt, "complete": True, "includeRuntimeContext": False}
@@ -52,7 +52,7 @@ async def direct_harness(folder, gateway):
     """Yields a function that opens a session like one in the given mode."""
     url = gateway.model.url
     config = replace(read_config(Home(folder)), deepseek=DeepSeek(KEY, url, url))
-    rows = [row for row in json.loads(launch.patch(config, folder)) if "insert" not in row]
+    rows = [row for row in json.loads(launch.patch(config)) if "insert" not in row]
     config.home.harness.mkdir(parents=True)
     patch = folder / "patch.json"
     patch.write_text(json.dumps([*rows, {"insert": [PERSONA_ONLY]}]))
@@ -61,7 +61,7 @@ async def direct_harness(folder, gateway):
     environment = launch.environment(config, "", gateway.env)
     async with (
         HarnessProcess.start(command, environment, config.home.harness, print) as process,
-        Rpc.connect(*await process.login()) as rpc,
+        Rpc.connect(Login(*await process.login())) as rpc,
     ):
 
         async def open_session(mode):

@@ -8,6 +8,7 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
 
 from dsh_switchboard.channels import channel_type
 from dsh_switchboard.commands import COMMANDS
@@ -17,7 +18,9 @@ from dsh_switchboard.config.load import TERMINAL, Config
 from dsh_switchboard.config.lock import sole_instance
 from dsh_switchboard.console import console_app
 from dsh_switchboard.core import pairing
+from dsh_switchboard.core.agendas import Agendas
 from dsh_switchboard.core.asks import Asks
+from dsh_switchboard.core.compaction import Compaction
 from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.delivery import Delivery
 from dsh_switchboard.core.directory import Directory
@@ -28,11 +31,14 @@ from dsh_switchboard.core.intake import Intake
 from dsh_switchboard.core.links import Connection, Link
 from dsh_switchboard.core.observers import TurnLog
 from dsh_switchboard.core.progress import PROGRESS_NOTE
-from dsh_switchboard.core.services import Services
+from dsh_switchboard.core.seams import Tool
+from dsh_switchboard.core.services import Controls, Services
 from dsh_switchboard.core.session import Session
 from dsh_switchboard.core.slots import Slots
 from dsh_switchboard.core.steps import RightsGate, Steps
 from dsh_switchboard.core.tasks import Tasks
+from dsh_switchboard.core.workspaces import Workspaces
+from dsh_switchboard.harness.attached import AttachedHarness
 from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.harness.embedded import EmbeddedHarness
 from dsh_switchboard.harness.endpoint import serve_plugin
@@ -58,34 +64,58 @@ _TURN_GRACE, _SEND_GRACE = 3.0, 2.0
 _DOWNLOADS_AT_ONCE = 6  # each is held in memory
 
 
+Restart = Callable[[], Callable[[], None]]
+
+
 @asynccontextmanager
 async def run_gateway(
-    config: Config, announce: Announce, *, terminal_only: bool = False
+    config: Config, announce: Announce, restart: Restart | None = None
 ) -> AsyncIterator[wire.Contact]:
-    """With `terminal_only`, the other channels stay off and their messages wait."""
+    """Without `restart` it serves one terminal or script: the other channels stay off."""
     async with AsyncExitStack() as stack:
         stack.enter_context(sole_instance(config.home))
         database = await stack.enter_async_context(open_database(config.home.database))
-        yield await _Gateway(config, database, announce).start(stack, terminal_only)
+        yield await _Gateway(config, database, announce, restart).start(stack, terminal_only=restart is None)
 
 
 class _Gateway:
-    def __init__(self, config: Config, database: Database, announce: Announce) -> None:
-        settings = config.settings
-        self._announce = announce
-        self._token = settings.console.token.get_secret_value() or secrets.token_urlsafe(32)
+    def __init__(
+        self, config: Config, database: Database, announce: Announce, restart: Restart | None
+    ) -> None:
+        self._announce, self._terminal = announce, TerminalChannel()
+        self._token = config.settings.console.token.get_secret_value() or secrets.token_urlsafe(32)
         config.secrets.add(self._token)
-        self._terminal = TerminalChannel(self._token)
+        services = self._services = self._assemble(config, database, restart)
+        conversations = self._conversations = Conversations(services)
+        services.harness.listener = conversations
+        tools: tuple[Tool[Any], ...] = (PROGRESS_NOTE, services.agendas.tool, *file_tools(services))
+        services.tools.update({tool.name: tool for tool in tools})
+        services.observers.extend((TurnLog(), services.agendas, Compaction(services, conversations)))
+        for link in services.links.values():
+            if isinstance(link.channel, FrontDoor):
+                link.channel.attach(services, conversations)
+        dispatcher = Dispatcher(services, conversations, COMMANDS)
+        self._intake = Intake(services, conversations, dispatcher, TaskRouter(services).route)
+        self._steps = Steps(services, conversations, gates=(RightsGate(services.directory),))
+        self._listeners, self._supervisor = Tasks(), Tasks()
+        self._announced: set[str] = set()
+
+    def _assemble(self, config: Config, database: Database, restart: Restart | None) -> Services:
+        settings, harness, tasks = config.settings, Harness(config), Tasks()
         links = {
             name: Link(
                 name, channel_type(rules.type).create(name, rules, config.proxy_for(rules)), rules.pacing
             )
             for name, rules in settings.channels.items()
         } | {TERMINAL: Link(TERMINAL, self._terminal, paced=False)}
-        harness = Harness()
         directory = Directory(settings, settings.channels | {TERMINAL: RULES}, database)
         delivery = Delivery(links, database, directory, config.secrets, self._on_moved)
-        self._services = Services(
+        self._keeper = (
+            AttachedHarness(config, harness, delivery.alert)
+            if config.is_attached
+            else EmbeddedHarness(config, harness, delivery.alert, self._on_browser_link)
+        )
+        return Services(
             config=config,
             database=database,
             harness=harness,
@@ -94,70 +124,50 @@ class _Gateway:
             delivery=delivery,
             asks=Asks(config, harness, directory, delivery),
             slots=Slots(settings.max_parallel),
-            tasks=Tasks(),
+            tasks=tasks,
             tools={},
-            observers=(TurnLog(),),
+            observers=[],
             shelf=Shelf(config.files_folder),
             downloads=asyncio.Semaphore(_DOWNLOADS_AT_ONCE),
             transcribe=Transcriber(settings.voice, config.home.path / "models", config.proxy).transcribe,
+            workspaces=Workspaces(settings, harness),
+            agendas=Agendas(database, tasks),
+            controls=Controls(self._keeper.restart, restart),
         )
-        self._services.tools.update(
-            {tool.name: tool for tool in (PROGRESS_NOTE, *file_tools(self._services))}
-        )
-        self._conversations = Conversations(self._services)
-        self._intake = Intake(
-            self._services,
-            self._conversations,
-            Dispatcher(self._services, self._conversations, COMMANDS),
-            TaskRouter(self._services).route,
-        )
-        self._steps = Steps(self._services, self._conversations, gates=(RightsGate(directory),))
-        for link in links.values():
-            if isinstance(link.channel, FrontDoor):
-                link.channel.attach(self._services, self._conversations)
-        harness.listener = self._conversations
-        self._listeners, self._supervisor = Tasks(), Tasks()
-        self._announced: set[str] = set()
 
-    async def start(self, stack: AsyncExitStack, terminal_only: bool) -> wire.Contact:
+    async def start(self, stack: AsyncExitStack, *, terminal_only: bool) -> wire.Contact:
         services, config = self._services, self._services.config
-        served = (
-            [TERMINAL] if terminal_only else [name for name in services.links if name not in config.missing]
-        )
-        await services.directory.load()
-        endpoint_file = await stack.enter_async_context(serve_plugin(config, self._steps))
+        wanted = [TERMINAL] if terminal_only else list(services.links)
+        served = [name for name in wanted if name not in config.missing]
+        await asyncio.gather(services.directory.load(), services.agendas.load())
+        await stack.enter_async_context(serve_plugin(config, services.harness.catalog, self._steps))
         contact = await self._open_port(stack, 0 if terminal_only else config.settings.console.port)
         stack.push_async_callback(self._stop)
         await services.delivery.start(served)
         await self._conversations.start(served)
-        embedded = EmbeddedHarness(
-            config, services.harness, endpoint_file, services.delivery.alert, self._on_browser_link
-        )
-        self._supervisor.spawn(embedded.supervise())
+        self._supervisor.spawn(self._keeper.supervise())
         await self._intake.start(served)
-        for link in services.links.values():
-            if link.name in served:
-                connection = Connection(
-                    link,
-                    menus(COMMANDS, config.settings.language),
-                    self._intake.receive,
-                    self._on_link_change,
-                    services.directory,
-                    services.database,
-                )
-                self._listeners.spawn(connection.keep_listening())
-            elif not terminal_only:
-                link.state, link.problem = (
-                    ChannelState.DORMANT,
-                    Problem("CHANNEL_NO_CREDENTIAL", config.missing[link.name]),
-                )
-                self._on_link_change(link)
+        for name in wanted:
+            self._connect(services.links[name])
         services.tasks.spawn(self._sweep())
         write_private(config.home.contact, wire.CONTACT.dump_json(contact).decode())
         return contact
 
+    def _connect(self, link: Link) -> None:
+        services = self._services
+        if missing := services.config.missing.get(link.name):
+            link.state, link.problem = ChannelState.DORMANT, Problem("CHANNEL_NO_CREDENTIAL", missing)
+            self._on_link_change(link)
+            return
+        link.state = ChannelState.STARTING
+        menu = menus(COMMANDS, services.config.settings.language)
+        connection = Connection(
+            link, menu, self._intake.receive, self._on_link_change, services.directory, services.database
+        )
+        self._listeners.spawn(connection.keep_listening())
+
     async def _open_port(self, stack: AsyncExitStack, port: int) -> wire.Contact:
-        app = console_app(self._services.harness)
+        app = console_app(self._services, self._token)
         app.router.add_get(wire.PATH, self._terminal.attend)
         try:
             return wire.Contact(await stack.enter_async_context(serve(app, port)), self._token)

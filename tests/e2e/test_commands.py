@@ -10,7 +10,16 @@ async def test_help_is_grouped_and_shows_what_the_reader_may_use(shared):
         await shared.owner().ask("/help", "/new"),
         await shared.member().ask("/help", "/new"),
     )
-    assert for_owner.styled("bold") == ["Conversation", "Approvals", "Access", "About"]
+    assert for_owner.styled("bold") == [
+        "Conversation",
+        "Approvals",
+        "Projects and sessions",
+        "Goal and checklist",
+        "The agent",
+        "Access",
+        "Upkeep",
+        "About",
+    ]
     assert (
         "/allow" in for_owner.text and "/allow" not in for_member.text and "/approve" not in for_member.text
     )

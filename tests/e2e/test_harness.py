@@ -15,7 +15,7 @@ from yarl import URL
 
 from dsh_switchboard.harness.feed import Feed
 from dsh_switchboard.harness.presets import RESTRICTED_PRESET, SCRIPTS
-from dsh_switchboard.harness.rpc import Rpc
+from dsh_switchboard.harness.rpc import Login, Rpc
 from dsh_switchboard.net.serve import serve
 from dsh_switchboard.testing import script
 from dsh_switchboard.testing.rig import KEY, is_alive
@@ -27,7 +27,7 @@ from tests.support.telegram import TOKEN
 
 async def browser_login(gateway):
     link = URL((await until(lambda: re.findall(r"browser UI: (\S+)", gateway.output)))[-1])
-    return str(link.origin()), link.query["token"]
+    return Login(str(link.origin()), link.query["token"])
 
 
 async def test_it_sends_the_model_nothing_but_the_turn(shared):
@@ -40,7 +40,7 @@ async def test_it_sends_the_model_nothing_but_the_turn(shared):
 
 async def test_it_gets_no_channel_secret_and_its_plugin_endpoint_needs_the_token(shared):
     assert TOKEN not in str(shared.harness().environ())
-    endpoint = json.loads((shared.home / "harness" / "switchboard.endpoint.json").read_text())
+    endpoint = json.loads((shared.home / "harness" / "switchboard/endpoint.json").read_text())
     async with aiohttp.ClientSession() as http:
         assert (await http.post(endpoint["url"] + "/step", json={})).status == 401
         assert (await http.get(shared.contact["url"] + "/terminal")).status == 401
@@ -133,7 +133,7 @@ async def test_with_the_browser_ui_its_workspaces_work_and_its_own_sessions_are_
     await own.start()
     await own.owner().ask("ours")
     await own.member().ask("dsh-session:abc would fail the turn", "would fail the turn")
-    async with Rpc.connect(*await browser_login(own)) as rpc:
+    async with Rpc.connect(await browser_login(own)) as rpc:
         assert (await rpc.call("workspace/create", request={"path": str(own.workspace)}))["created"]
         plugins = (await rpc.call("pluginInventory/list"))["entries"]
         assert not [p["entryId"] for p in plugins if p["enabled"] and p["fiberPhase"] != "active"]
@@ -162,8 +162,8 @@ async def test_a_prompt_that_left_the_queue_but_is_not_yet_logged_counts_as_take
 
     app = web.Application()
     app.router.add_post("/step", never_answer)
-    async with serve(app) as url, Rpc.connect(*await browser_login(own)) as rpc:
-        (own.home / "harness" / "switchboard.endpoint.json").write_text(json.dumps({"url": url, "token": ""}))
+    async with serve(app) as url, Rpc.connect(await browser_login(own)) as rpc:
+        (own.home / "harness" / "switchboard/endpoint.json").write_text(json.dumps({"url": url, "token": ""}))
         await (await Feed.open(rpc, session_id, 1, lambda: None)).prompt(
             "gap", "hi", steer=False, timezone="UTC"
         )

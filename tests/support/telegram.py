@@ -71,6 +71,7 @@ class Telegram:
         self.migrated: dict[int, int] = {}
         self.files: dict[str, bytes] = {}
         self.downloads = 0
+        self.pinned: set[int] = set()
         self.webhook = ""
         self.unconfirmed: list[dict] = []
         self.before = None
@@ -205,6 +206,10 @@ class Telegram:
     async def _answerCallbackQuery(self, params):
         self._require(len(params.get("text", "")) <= 200, "MESSAGE_TOO_LONG")
         self.toasts[params["callback_query_id"]] = params.get("text", "")
+        return True
+
+    async def _pinChatMessage(self, params):
+        self.pinned.add(self._find(params).id)
         return True
 
     async def _getFile(self, params):

@@ -2,11 +2,13 @@
 
 import io
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from dsh_switchboard import __version__
+from dsh_switchboard.cli import harness
 from dsh_switchboard.model.problem import SetupError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -25,19 +27,19 @@ def _switchboard(
         typer.echo(f"switchboard {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        run()
+        _run()
 
 
-@app.command()
-def run() -> None:
+@app.command("run")
+def _run() -> None:
     """Start. The first run in a terminal asks for what is missing."""
     from dsh_switchboard.cli.run import run
 
     run()
 
 
-@app.command()
-def chat(
+@app.command("chat")
+def _chat(
     text: Annotated[list[str] | None, typer.Argument(help="Print one answer to this, and exit.")] = None,
 ) -> None:
     """Talk to the agent in the terminal."""
@@ -46,8 +48,8 @@ def chat(
     raise typer.Exit(0 if chat(" ".join(text or ())) else 1)
 
 
-@app.command()
-def demo() -> None:
+@app.command("demo")
+def _demo() -> None:
     """See it work on a scripted model: no key, no account."""
     from dsh_switchboard.cli.demo import demo
 
@@ -60,6 +62,29 @@ def init() -> None:
     from dsh_switchboard.cli.wizard import init
 
     init()
+
+
+@app.command("send")
+def _send(
+    chat: Annotated[str, typer.Argument(help="A chat's key, as /id shows it, or: owner.")],
+    text: Annotated[str, typer.Argument(help="Markdown; - reads it from standard input.")] = "",
+    file: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A file to send too.")
+    ] = None,
+) -> None:
+    """Post to a chat through the outbox."""
+    from dsh_switchboard.cli.send import send
+
+    send(chat, text, file)
+
+
+@app.command()
+def doctor() -> None:
+    """Report on the Harness, the model and each channel."""
+    _chat(["/doctor"])
+
+
+app.add_typer(harness.app, name="harness")
 
 
 def main() -> None:

@@ -10,13 +10,14 @@ from pathlib import Path
 
 import typer
 
-from dsh_switchboard.cli.chat import own_gateway
+from dsh_switchboard.cli.gateway import reach_gateway
 from dsh_switchboard.cli.process import has_terminal, run_until_signal
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.load import Config, DeepSeek
 from dsh_switchboard.config.settings import Settings
 from dsh_switchboard.model.outbound import Part
 from dsh_switchboard.net.proxy import Proxy
+from dsh_switchboard.terminal.client import connect
 from dsh_switchboard.terminal.once import ask_once, is_approval
 from dsh_switchboard.terminal.screen import Screen
 from dsh_switchboard.testing.model import ModelRequest, ScriptedModel, Step
@@ -88,7 +89,7 @@ async def _play(home: Home, workspace: Path) -> bool:
     async with ScriptedModel(_Script()).running() as model:
         deepseek = DeepSeek("scripted-model-key", model.url, model.url)
         config = Config(home, Settings(workspace=workspace), deepseek, Proxy(), "UTC", Secrets(), {})
-        async with own_gateway(config) as client:
+        async with reach_gateway(home, config) as contact, connect(contact) as client:
             if not has_terminal():
                 typer.echo(f"\n› {_OPENING}")
                 return await ask_once(client, _OPENING, _answer_for_the_user)

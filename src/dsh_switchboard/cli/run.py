@@ -5,13 +5,17 @@ from __future__ import annotations
 import asyncio
 import gc
 import logging
+from collections.abc import Callable
+from functools import partial
 
 import typer
 
 from dsh_switchboard import __version__
 from dsh_switchboard.app import run_gateway
 from dsh_switchboard.cli.process import has_terminal, read_config, run_until_signal, start_logging
+from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.load import Config
+from dsh_switchboard.model.problem import ProblemError, SetupError
 
 log = logging.getLogger(__name__)
 
@@ -22,20 +26,33 @@ def run() -> None:
         from dsh_switchboard.cli.wizard import ask_for_what_is_missing
 
         config = ask_for_what_is_missing(config, offer_channel=True)
-    start_logging(config, on_screen=logging.INFO)
     run_until_signal(_serve(config))
 
 
 async def _serve(config: Config) -> None:
-    async with run_gateway(config, lambda text: typer.echo(f"\n{text}\n")):
-        log.info("Switchboard %s is running on %s. Ctrl-C stops it.", __version__, config.home.path)
-        if not config.has_model:
-            log.warning(
-                "There is no model key. Run `switchboard init`, or set DEEPSEEK_API_KEY, and restart."
-            )
-        if not config.settings.channels:
-            log.warning(
-                "No channel is connected. `switchboard init` adds one; `switchboard chat` works without."
-            )
-        gc.freeze()  # what start-up loaded stays, so collections need not walk it
-        await asyncio.Future()
+    while True:
+        start_logging(config, on_screen=logging.INFO)
+        next_config: asyncio.Future[Config] = asyncio.Future()
+        restart = partial(_prepare_restart, config.home, next_config)
+        async with run_gateway(config, lambda text: typer.echo(f"\n{text}\n"), restart):
+            log.info("Switchboard %s is running on %s. Ctrl-C stops it.", __version__, config.home.path)
+            if not config.has_model:
+                log.warning(
+                    "There is no model key. Run `switchboard init`, or set DEEPSEEK_API_KEY, and restart."
+                )
+            if not config.settings.channels:
+                log.warning(
+                    "No channel is connected. `switchboard init` adds one; `switchboard chat` works without."
+                )
+            gc.freeze()  # what start-up loaded stays, so collections need not walk it
+            config = await next_config
+            gc.unfreeze()
+
+
+def _prepare_restart(home: Home, next_config: asyncio.Future[Config]) -> Callable[[], None]:
+    """The file is read first: a restart into a mistake would leave nobody to tell."""
+    try:
+        config = read_config(home)
+    except SetupError as error:
+        raise ProblemError("BAD_CONFIG", str(error)) from None
+    return lambda: None if next_config.done() else next_config.set_result(config)

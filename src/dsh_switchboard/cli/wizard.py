@@ -18,7 +18,7 @@ from dsh_switchboard.channels import channel_type, type_names
 from dsh_switchboard.cli.model_check import check_model, list_models
 from dsh_switchboard.cli.process import has_terminal, read_config
 from dsh_switchboard.config.edit import save_secret, save_settings
-from dsh_switchboard.config.load import Config
+from dsh_switchboard.config.load import DEEPSEEK_MODEL, Config
 from dsh_switchboard.config.lock import is_running
 from dsh_switchboard.config.mistakes import explain_invalid
 from dsh_switchboard.config.settings import ChannelSettings, WebAddress
@@ -38,7 +38,8 @@ def init() -> None:
     if not has_terminal():
         raise SetupError("`switchboard init` asks questions, so it needs a terminal.")
     wizard = _Wizard(read_config())
-    if not wizard.config.has_model or typer.confirm(f"The model is {wizard.model}. Change it or its key?"):
+    question = f"The model is {wizard.model}. Change it or its key?"
+    if not wizard.config.is_attached and (not wizard.config.has_model or typer.confirm(question)):
         wizard.set_up_model()
     connected = wizard.offer_channel()
     wizard.finish()
@@ -66,7 +67,7 @@ class _Wizard:
 
     @property
     def model(self) -> str:
-        return self.config.settings.harness.model
+        return self.config.settings.harness.model or DEEPSEEK_MODEL
 
     def set_up_model(self) -> None:
         typer.echo("\nPaste a DeepSeek API key (from platform.deepseek.com), or press Enter to use another")
@@ -95,7 +96,7 @@ class _Wizard:
         typer.echo(f"\nSettings are in {self.config.home.config}, and secrets in .env beside it.")
 
     def _try_deepseek(self, key: str) -> bool:
-        model = self.model if self.config.route(self.model)[0] is None else "deepseek-flash"
+        model = self.model if self.config.route(self.model)[0] is None else DEEPSEEK_MODEL
         url = self.config.deepseek.url
         if not self._passes(lambda: check_model("anthropic", url, key, model, self.config.proxy)):
             return False

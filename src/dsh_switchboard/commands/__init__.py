@@ -1,7 +1,8 @@
-"""The chat commands. Each reads its argument, calls one operation and words the result."""
+"""The chat commands, in the order of /help. Each calls an operation and words the result."""
 
-from dsh_switchboard.commands import access, asks, checks, conversation
+from dsh_switchboard.commands import access, agenda, asks, checks, conversation, projects, tuning, upkeep
 from dsh_switchboard.commands.help import help_commands
 
-_WORKING = (*conversation.COMMANDS, *asks.COMMANDS, *access.COMMANDS, *checks.COMMANDS)
+_MODULES = (conversation, asks, projects, agenda, tuning, access, upkeep, checks)
+_WORKING = tuple(command for module in _MODULES for command in module.COMMANDS)
 COMMANDS = (*_WORKING, *help_commands(_WORKING))

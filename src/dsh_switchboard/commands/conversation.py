@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from dsh_switchboard.core.control import Status
+from dsh_switchboard.core.links import Link
 from dsh_switchboard.core.modes import MODES
 from dsh_switchboard.core.seams import Command, Invocation, Refusal
 from dsh_switchboard.i18n import LANGUAGES, Texts, language_of
@@ -16,7 +15,7 @@ from dsh_switchboard.text.inert import escape, one_line
 
 
 async def new(call: Invocation) -> str:
-    await call.do.reset()
+    await call.do.start_afresh()
     return call.say("conversation.new")
 
 
@@ -41,23 +40,12 @@ async def schedules(call: Invocation) -> Outgoing | str:
             return call.say("schedule.deleted", title=(await call.do.delete_schedule(code)).title)
         case [_, *_]:
             raise Refusal("refused.usage", usage="/schedules, /schedules delete CODE")
-    zone, lines, buttons = ZoneInfo(call.do.services.config.timezone), [], []
+    lines, buttons = [], []
     for schedule in await call.do.schedules():
-        when, command = (
-            datetime.fromtimestamp(schedule.next_at or 0, zone),
-            f"/schedules delete {schedule.code}",
-        )
-        lines.append(f"⏰ {when:%Y-%m-%d %H:%M} · {escape(schedule.title)} · `{command}`")
-        buttons.append((Button(f"🗑 {one_line(schedule.title, 40)}", command),))
-    return Outgoing("\n".join(lines) or call.say("schedule.none"), buttons=tuple(buttons[:20]))
-
-
-async def plan(call: Invocation) -> str:
-    if call.argument.lower() not in ("", "on", "off"):
-        raise Refusal("refused.usage", usage="/plan, /plan off")
-    on = call.argument.lower() != "off"
-    await call.do.set_planning(on)
-    return call.say("conversation.plan_on" if on else "conversation.plan_off")
+        command = f"/schedules delete {schedule.code}"
+        lines.append(f"⏰ {call.when(schedule.next_at or 0)} · {escape(schedule.title)} · `{command}`")
+        buttons.append(Button(f"🗑 {one_line(schedule.title, 40)}", command))
+    return Outgoing.listing("\n".join(lines) or call.say("schedule.none"), buttons)
 
 
 async def status(call: Invocation) -> str:
@@ -79,9 +67,12 @@ def _status_lines(status: Status, role: Role, say: Texts) -> Iterator[str]:
     if status.folder:
         yield say("status.folder", folder=status.folder)
     yield f"⚠️ {say.cause(status.harness_problem)}" if status.harness_problem else say("status.harness_ready")
-    for link in status.links:
-        line = say("status.channel", name=link.name, state=say(f"state.{link.state}"))
-        yield f"{line}\n{say.problem(link.problem)}\n" if link.problem else line
+    yield from (channel_line(link, say) for link in status.links)
+
+
+def channel_line(link: Link, say: Texts) -> str:
+    line = say("status.channel", name=link.name, state=say(f"state.{link.state}"))
+    return f"{line}\n{say.problem(link.problem)}\n" if link.problem else line
 
 
 async def mode(call: Invocation) -> Outgoing | str:
@@ -114,7 +105,6 @@ COMMANDS = (
     Command("stop", Role.MEMBER, stop, "conversation", aliases=("bot-cancel",)),
     Command("retry", Role.MEMBER, retry, "conversation", spends_buttons=True),
     Command("continue", Role.MEMBER, resume, "conversation", spends_buttons=True),
-    Command("plan", Role.OPERATOR, plan, "conversation"),
     Command("schedules", Role.OPERATOR, schedules, "conversation"),
     Command("status", Role.MEMBER, status, "conversation", aliases=("bot-status",)),
     Command("lang", Role.MEMBER, lang, "conversation"),

@@ -46,6 +46,10 @@ class Home:
         return self.path / "harness"
 
     @property
+    def soul(self) -> Path:
+        return self.path / "soul.md"
+
+    @property
     def personas(self) -> Path:
         return self.path / "personas"
 

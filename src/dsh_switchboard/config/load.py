@@ -15,7 +15,7 @@ from yarl import URL
 
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.mistakes import KeyPath, Mistake, explain_invalid, explain_syntax
-from dsh_switchboard.config.settings import ChannelSettings, Settings, WebAddress
+from dsh_switchboard.config.settings import ChannelSettings, HarnessSettings, Settings, WebAddress
 from dsh_switchboard.config.variables import Unset, Variables, read_text
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.problem import SetupError
@@ -24,6 +24,7 @@ from dsh_switchboard.text.secrets import Secrets
 
 TERMINAL = "terminal"
 """The channel behind `switchboard chat`."""
+DEEPSEEK_MODEL = "deepseek-flash"
 DEEPSEEK_URL = "https://api.deepseek.com/anthropic"
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH", re.IGNORECASE)
 
@@ -62,12 +63,25 @@ class Config:
         return (prefix, rest) if rest and prefix in self.settings.providers else (None, model)
 
     @property
+    def is_attached(self) -> bool:
+        return self.settings.harness.url is not None
+
+    @property
+    def harness_home(self) -> Path:
+        return _harness_home(self.home, self.settings.harness)
+
+    @property
+    def private_folders(self) -> tuple[Path, ...]:
+        """No file under these ever leaves the machine."""
+        return self.home.path.resolve(), self.harness_home.resolve()
+
+    @property
     def files_folder(self) -> Path:
         return self.settings.files.folder or self.home.path / "files"
 
     @property
     def has_model(self) -> bool:
-        return bool(self.route(self.settings.harness.model)[0] or self.deepseek.key)
+        return self.is_attached or bool(self.route(self.settings.harness.model)[0] or self.deepseek.key)
 
 
 def load_config(home: Home, settings_model_of: SettingsModelOf) -> Config:
@@ -75,7 +89,13 @@ def load_config(home: Home, settings_model_of: SettingsModelOf) -> Config:
     variables = Variables(home)
     unset: dict[KeyPath, str] = {}
     try:
-        document = _expand(tomllib.loads(source), (), variables, unset)
+        written = tomllib.loads(source)
+        # First this table alone, since it says where `dsh:NAME` is looked up.
+        harness = _validate(
+            HarnessSettings, _expand(written.get("harness", {}), (), variables, {}), ("harness",)
+        )
+        variables.harness_home = _harness_home(home, harness)
+        document = _expand(written, (), variables, unset)
         settings = _validate_settings(document, settings_model_of)
         _check_references(settings, unset)
     except tomllib.TOMLDecodeError as error:
@@ -92,6 +112,10 @@ def load_config(home: Home, settings_model_of: SettingsModelOf) -> Config:
         secrets=Secrets([deepseek.key, *_secrets_in(settings, proxy)]),
         missing=dict(_missing_credentials(settings, unset)),
     )
+
+
+def _harness_home(home: Home, harness: HarnessSettings) -> Path:
+    return (harness.home or Path("~/.dsh").expanduser()) if harness.url else home.harness
 
 
 def _expand(value: Any, path: KeyPath, variables: Variables, unset: dict[KeyPath, str]) -> Any:
@@ -138,10 +162,16 @@ def _validate_settings(document: dict[str, Any], settings_model_of: SettingsMode
 
 def _check_references(settings: Settings, unset: Mapping[KeyPath, str]) -> None:
     for path, reference in unset.items():
-        if not _is_credential(settings, path) and path != ("console", "token"):
+        if not _is_credential(settings, path) and path not in (("console", "token"), ("harness", "token")):
             raise Mistake(
                 path, f"{reference} is not set; add it to the environment or to .env beside this file"
             )
+    if settings.harness.url and settings.providers:
+        raise Mistake(("providers",), "with harness.url set, add providers in that Harness instead")
+    if settings.harness.url and URL(settings.harness.url).query:
+        raise Mistake(("harness", "url"), "leave out ?token=…, and put the token in harness.token")
+    if settings.harness.home and not settings.harness.url:
+        raise Mistake(("harness", "home"), "set harness.url too; the embedded Harness has a home of its own")
     folders = (settings.workspace, *settings.workspaces.values())
     if settings.files.folder and any(map(settings.files.folder.is_relative_to, folders)):
         raise Mistake(
@@ -199,7 +229,12 @@ def _local_time_zone() -> str:
 
 
 def _secrets_in(settings: Settings, proxy: Proxy) -> Iterator[str]:
-    for section in (settings.console, *settings.providers.values(), *settings.channels.values()):
+    for section in (
+        settings.console,
+        settings.harness,
+        *settings.providers.values(),
+        *settings.channels.values(),
+    ):
         yield from (value.get_secret_value() for _, value in section if isinstance(value, SecretStr))
     for address in (proxy.url, *(channel.proxy for channel in settings.channels.values())):
         yield URL(address or "").password or ""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 import zoneinfo
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -30,6 +32,12 @@ Admission = Literal["allowlist", "open", "disabled"]
 
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _command(value: Any) -> Any:
+    if isinstance(value, str):
+        return [word.strip('"') for word in shlex.split(value, posix=os.name != "nt")]
+    return value
 
 
 def _web_address(value: str) -> str:
@@ -108,6 +116,11 @@ class ChatSettings(Section):
     trigger: Trigger | None = None
     busy: Busy | None = None
     language: Language | None = None
+    workspace: Folder | None = None
+    model: str | None = None
+    effort: str | None = None
+    preset: str | None = None
+    silent: bool | None = None
 
 
 class Provider(Section):
@@ -120,7 +133,17 @@ class Provider(Section):
 
 
 class HarnessSettings(Section):
-    model: Annotated[str, Field(min_length=1)] = "deepseek-flash"
+    url: WebAddress | None = None
+    home: Folder | None = None
+    token: SecretStr = SecretStr("")
+    restart_command: Annotated[tuple[str, ...], BeforeValidator(_command)] = ()
+    model: str = ""
+    """Empty for the Harness's own default."""
+    fallback_models: Ids = ()
+    effort: str | None = None
+    preset: str = "standard"
+    commands: Ids = ("goal",)
+    compact_above: PositiveInt = 100_000
     images: Literal["auto", "always", "never"] = "auto"
     vision_model: str | None = None
     web_ui: bool = False

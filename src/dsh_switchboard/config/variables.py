@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import dotenv
 
@@ -37,7 +38,7 @@ class Variables:
     """The environment, on top of the home's .env."""
 
     def __init__(self, home: Home) -> None:
-        self._home = home
+        self.harness_home = home.harness
         saved = dotenv.dotenv_values(stream=io.StringIO(read_text(home.dotenv)), interpolate=False)
         sources: tuple[Mapping[str, str | None], ...] = (saved, os.environ)
         self._values = {name: value.strip() for source in sources for name, value in source.items() if value}
@@ -47,7 +48,7 @@ class Variables:
 
     def expand(self, text: str) -> str:
         if stored := _STORED.fullmatch(text):
-            return self._require(self._harness_credentials(), stored[1], text)
+            return self._require(harness_credentials(self.harness_home).get("refs") or {}, stored[1], text)
         return _VARIABLE.sub(lambda found: self._require(self._values, found[1], found[0]), text)
 
     @staticmethod
@@ -56,8 +57,12 @@ class Variables:
             raise Unset(reference)
         return str(values[name])
 
-    def _harness_credentials(self) -> Mapping[str, str]:
-        import yaml
 
-        store = yaml.safe_load(read_text(self._home.harness / ".credentials.yaml")) or {}
-        return store.get("refs") or {}
+def harness_credentials(harness_home: Path) -> Mapping[str, Any]:
+    import yaml
+
+    path = harness_home / ".credentials.yaml"
+    try:
+        return dict(yaml.safe_load(read_text(path)) or {})
+    except (yaml.YAMLError, TypeError, ValueError):
+        raise SetupError(f"{path} is not a Harness's credential store.") from None

@@ -1,7 +1,9 @@
-"""A person in a conversation, and the checks on what they may do there."""
+"""A person in a conversation: the checks on what they may do there, and the steps that operations share."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from dsh_switchboard.core.conversation import Conversation
@@ -9,6 +11,8 @@ from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.directory import Chat
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.core.services import Services
+from dsh_switchboard.core.session import Session
+from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.chat import Address, Person, Role
 
 
@@ -50,3 +54,44 @@ class Actor:
     def require_control(self, principal: Person) -> None:
         if not self.may_control(principal):
             raise Refusal("refused.not_yours")
+
+    def require_agent(self) -> None:
+        self.require(Role.OPERATOR)
+        if self.chat.mode.restricted:
+            raise Refusal("refused.agent_only")
+
+    async def agent_session(self) -> Session:
+        """The current one, which the Harness is sure to have."""
+        self.require_agent()
+        session = await self.conversation.current_for(self.chat, self.person)
+        with needing_harness():
+            await session.sync()
+        return session
+
+    async def start_afresh(self) -> None:
+        self.require_keeper()
+        for entry in self.conversation.active()[:1]:
+            self.require_control(entry.message.sender)
+        await self.conversation.reset(lambda replies: replies.stopped())
+        await self.halt_background(self.conversation, jobs=False)
+
+    async def halt_background(self, conversation: Conversation, *, jobs: bool) -> int:
+        """Of what they may control. Returns how much there was."""
+        count = 0
+        await conversation.current()
+        for session in (session for session in conversation.sessions if not session.record.restricted):
+            background = session.background
+            children = [child for child, person in background.subagents.items() if self.may_control(person)]
+            ends_jobs = jobs and self.may_control(background.last_principal)
+            with suppress(HarnessAway):  # then they ended with it
+                if children or ends_jobs:
+                    count += await session.halt(children, jobs=ends_jobs)
+        return count
+
+
+@contextmanager
+def needing_harness() -> Iterator[None]:
+    try:
+        yield
+    except HarnessAway:
+        raise Refusal("cause.NO_HARNESS") from None

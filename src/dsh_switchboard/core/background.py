@@ -7,6 +7,7 @@ from functools import partial
 
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.harness.feed import Feed
+from dsh_switchboard.harness.transcript import GOAL_CAUSE
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.records import SessionRecord
 from dsh_switchboard.model.turn import Input, Turn
@@ -35,6 +36,9 @@ class Background:
             await self._services.database.run(
                 sessions.remember_causes, self._session_id, list(new), principal
             )
+
+    async def note_goal(self, principal: Person) -> None:
+        await self._services.database.run(sessions.remember_causes, self._session_id, [GOAL_CAUSE], principal)
 
     async def principal_of(self, causes: Sequence[str], address: Address) -> Person | None:
         """Where several people set these going, the one who may do least."""

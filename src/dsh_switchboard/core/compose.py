@@ -36,7 +36,7 @@ def compose(outgoing: Outgoing, capabilities: Capabilities, secrets: Secrets) ->
         buttons = tuple(
             tuple(Button(secrets.mask(well_formed(b.label)), b.command) for b in row) for row in rows
         )
-        parts[0] = replace(parts[0], reply_to=outgoing.reply_to)
+        parts[0] = replace(parts[0], reply_to=outgoing.reply_to, pinned=outgoing.pinned)
         parts[-1] = replace(parts[-1], buttons=buttons)
     return [replace(part, key=token_hex(12)) for part in parts]
 

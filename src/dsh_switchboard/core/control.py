@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from dsh_switchboard.core.actor import Actor
+from dsh_switchboard.core.actor import Actor, needing_harness
 from dsh_switchboard.core.conversation import Conversation
 from dsh_switchboard.core.directory import Chat
 from dsh_switchboard.core.links import Link
 from dsh_switchboard.core.seams import Refusal
-from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.chat import Role
-from dsh_switchboard.model.problem import Problem, ProblemError
+from dsh_switchboard.model.problem import Problem
 from dsh_switchboard.model.turn import Origin, Schedule
 from dsh_switchboard.store import inbox, sessions
 
@@ -37,16 +34,14 @@ class Status:
 class Control(Actor):
     async def status(self) -> Status:
         self.require(Role.MEMBER)
-        conversation, settings = self._at_work, self.services.config.settings
+        conversation = self._at_work
         chat, current = self.services.directory.chat(conversation.address), await conversation.current()
         running = next((session.running for session in conversation.sessions if session.running), None)
-        folder = (
-            current.record.folder if current and not current.record.restricted else str(settings.workspace)
-        )
+        folder = current.record.folder if current and not current.record.restricted else chat.workspace
         sees_machine = not self.address.is_group and self.role >= Role.OPERATOR
         return Status(
             chat=chat,
-            model=settings.harness.model,
+            model=self.services.model_of(chat).name,
             folder=folder if sees_machine and not chat.mode.restricted else "",
             running_for=running.age if running else None,
             subagents=sum(len(session.background.subagents) for session in conversation.sessions),
@@ -68,7 +63,7 @@ class Control(Actor):
         if entries:
             self.require_control(entries[0].message.sender)
             await conversation.stop(entries, conversation.backlog.replies(entries[0]).stopped())
-        halted = await self._halt_background(conversation, jobs=not entries) if is_running else 0
+        halted = await self.halt_background(conversation, jobs=not entries) if is_running else 0
         if not entries and not halted:
             raise Refusal("turn.nothing_running")
         return 0 if entries else halted
@@ -95,30 +90,14 @@ class Control(Actor):
             conversation.backlog.add(entry)
         conversation.wake()
 
-    async def reset(self) -> None:
-        self.require_keeper()
-        for entry in self.conversation.active()[:1]:
-            self.require_control(entry.message.sender)
-        await self.conversation.reset(lambda replies: replies.stopped())
-        await self._halt_background(self.conversation, jobs=False)
-
-    async def set_planning(self, on: bool) -> None:
-        self.require(Role.OPERATOR)
-        if self.chat.mode.restricted:
-            raise Refusal("refused.agent_only")
-        with _needing_harness():
-            session = await self.conversation.current_for(self.chat.mode, self.person)
-            if not await (await session.sync()).command("/plan" if on else "/plan off"):
-                raise ProblemError("TURN_FAILED", "the Harness refused /plan")
-
     async def schedules(self) -> list[Schedule]:
         """Those still to come, from any session that this conversation has had."""
         self.require(Role.OPERATOR)
         ours = {record.id for record in await self.services.database.run(sessions.all_of, self.address)}
-        with _needing_harness():
+        with needing_harness():
             return [
                 each
-                for each in await self.services.harness.schedules()
+                for each in await self.services.harness.holdings.schedules()
                 if each.session_id in ours and each.next_at
             ]
 
@@ -130,8 +109,8 @@ class Control(Actor):
             sessions.people_behind, schedule.session_id, [schedule.id]
         ):
             self.require_control(person)
-        with _needing_harness():
-            await self.services.harness.delete_schedule(schedule)
+        with needing_harness():
+            await self.services.harness.holdings.delete_schedule(schedule)
         return schedule
 
     @property
@@ -141,23 +120,3 @@ class Control(Actor):
             each for each in self.conversations if each.backlog and each.address.shown_in == self.address
         ]
         return self.conversation if self.conversation.backlog or not tasks else tasks[-1]
-
-    async def _halt_background(self, conversation: Conversation, *, jobs: bool) -> int:
-        count = 0
-        await conversation.current()
-        for session in (session for session in conversation.sessions if not session.record.restricted):
-            background = session.background
-            children = [child for child, person in background.subagents.items() if self.may_control(person)]
-            ends_jobs = jobs and self.may_control(background.last_principal)
-            with suppress(HarnessAway):  # then they ended with it
-                if children or ends_jobs:
-                    count += await session.halt(children, jobs=ends_jobs)
-        return count
-
-
-@contextmanager
-def _needing_harness() -> Iterator[None]:
-    try:
-        yield
-    except HarnessAway:
-        raise Refusal("cause.NO_HARNESS") from None

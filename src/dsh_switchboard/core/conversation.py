@@ -9,15 +9,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from dsh_switchboard.core.backlog import Backlog
-from dsh_switchboard.core.modes import Mode
+from dsh_switchboard.core.directory import Chat
+from dsh_switchboard.core.new_session import new_session
 from dsh_switchboard.core.reception import Reception, is_ready
 from dsh_switchboard.core.replies import Replies
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
 from dsh_switchboard.core.tasks import wait_for
-from dsh_switchboard.harness.client import new_session_id
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.chat import Address, Person
+from dsh_switchboard.model.inbound import Message
 from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.problem import Problem, ProblemError
 from dsh_switchboard.model.records import Entry, SessionRecord
@@ -127,19 +128,39 @@ class Conversation:
             await self._load()
             return self._current
 
-    async def current_for(self, mode: Mode, person: Person, folder: str = "") -> Session:
+    async def current_for(self, chat: Chat, person: Person, first: Message | None = None) -> Session:
         """A session never changes sides between `agent` and the restricted modes: a new one is opened."""
         async with self._choosing:
             await self._load()
-            if self._current is None or self._current.record.restricted != mode.restricted:
-                config = self._services.config
-                cwd = (
-                    config.home.harness / "empty" if mode.restricted else folder or config.settings.workspace
-                )
-                record = SessionRecord(new_session_id(), self.address, mode.restricted, str(cwd), person)
+            if self._current is None or self._current.record.restricted != chat.mode.restricted:
+                record = new_session(self._services.config, self.address, chat, person, first)
                 await self._services.database.run(sessions.make_current, record)
                 self._current = self.session(record)
             return self._current
+
+    def is_using(self, session_id: str) -> bool:
+        session = self._sessions.get(session_id)
+        is_awaited = any(entry.session_id == session_id for entry in self.backlog)
+        return is_awaited or bool(
+            session and (session.running or (session is self._current and self.backlog))
+        )
+
+    async def release(self, session_id: str) -> None:
+        async with self._choosing:
+            await self._load()
+            if session := self._sessions.pop(session_id, None):
+                self._current = None if session is self._current else self._current
+                await session.detach()
+
+    async def take_over(self, record: SessionRecord, person: Person) -> None:
+        """What a session brings from another conversation goes on with the rights of whoever brought it."""
+        async with self._choosing:
+            if record.address != self.address:
+                record.address, record.creator = self.address, person
+                await self._services.database.run(sessions.hand_over_causes, record.id, person)
+            record.used_at = time.time()
+            await self._services.database.run(sessions.make_current, record)
+            self._current = self.session(record)
 
     def session(self, record: SessionRecord) -> Session:
         if record.id not in self._sessions:
@@ -199,7 +220,8 @@ class Conversation:
             await self.current()
         named = {entry.session_id for entry in self.backlog if entry.session_id}
         for session_id in named - set(self._sessions):
-            if record := await self._services.database.run(sessions.get, session_id):
+            record = await self._services.database.run(sessions.get, session_id)
+            if record and record.address == self.address:  # else it has been resumed elsewhere
                 self.session(record)
         for session in self.sessions:
             is_needed = session.record.id in named or (session is self._current and bool(self.backlog))
@@ -226,13 +248,14 @@ class Conversation:
 
     async def _start(self, entry: Entry) -> float:
         directory, replies = self._services.directory, self.backlog.replies(entry)
-        mode, age = directory.chat(self.address).mode, time.time() - entry.due_at
+        chat, age = directory.chat(self.address), time.time() - entry.due_at
+        mode = chat.mode
         session = self._sessions.get(entry.session_id)
         if not is_ready(entry.message):
             return _IDLE
         if not directory.may_prompt(self.address, entry.message.sender):
             await self.backlog.finish([entry], replies.problem(Problem("NOT_ALLOWED"), retry=False))
-        elif session and session.record.restricted != mode.restricted:
+        elif entry.session_id and (session is None or session.record.restricted != mode.restricted):
             await self.backlog.finish([entry], replies.problem(Problem("SUSPENDED"), retry=False))
         elif not mode.restricted and entry.origin is Origin.CHAT and age > STALE_AFTER:
             await self.backlog.finish([entry], replies.stale(age))
@@ -240,8 +263,7 @@ class Conversation:
             return _IDLE
         else:
             self._has_had_turn = True
-            folder = entry.message.assignment.folder if entry.message.assignment else ""
-            await (session or await self.current_for(mode, entry.message.sender, folder)).prompt(entry)
+            await (session or await self.current_for(chat, entry.message.sender, entry.message)).prompt(entry)
         return 0
 
     def _try_slot(self) -> bool:

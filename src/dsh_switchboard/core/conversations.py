@@ -9,6 +9,7 @@ from contextlib import suppress
 from dsh_switchboard.core.conversation import Conversation
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
+from dsh_switchboard.harness.client import is_borrowed
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.ask import Approval, Ask
 from dsh_switchboard.model.chat import Address
@@ -53,8 +54,13 @@ class Conversations:
         conversation = self._by_session[session_id] = self.get(record.address)
         return conversation, conversation.session(record)
 
+    async def release(self, holder: Conversation, session_id: str) -> None:
+        self._by_session.pop(session_id, None)
+        await holder.release(session_id)
+
     async def move(self, old: Address, new: Address) -> None:
         await self._services.directory.move(old, new)
+        await self._services.agendas.load()
         for conversation in self:
             if conversation.address.chat == old:
                 del self._by_address[conversation.address]
@@ -68,6 +74,9 @@ class Conversations:
 
     def asked(self, ask: Ask) -> None:
         self._services.tasks.spawn(self._route(ask))
+
+    def stirred(self, session_id: str) -> None:
+        self._services.tasks.spawn(self._look_at(session_id))
 
     def withdrawn(self, ask_id: str) -> None:
         for conversation in self:
@@ -91,15 +100,25 @@ class Conversations:
                 await found[1].sync()
             if found and found[1].running:
                 found[1].running.ask(ask)
+            elif is_borrowed(ask.session_id):
+                return  # it is for whoever sits at the Harness; even passing on it would fail it
             elif isinstance(ask.about, Approval):
                 await harness.decide(ask, approved=False)
             else:
                 await harness.leave_unanswered(ask, "There is nobody to ask.")
 
+    async def _look_at(self, session_id: str) -> None:
+        with suppress(HarnessAway):
+            if found := await self.find(session_id):
+                found[1].is_behind = True
+                found[0].wake()
+
     async def _look_for_missed_schedules(self) -> None:
         """The Harness counts a schedule as delivered even if its turn died, or never reached us."""
         with suppress(HarnessAway):
-            schedules = sorted(await self._services.harness.schedules(), key=lambda each: each.fired_at)
+            schedules = sorted(
+                await self._services.harness.holdings.schedules(), key=lambda each: each.fired_at
+            )
             fired = {schedule.session_id: schedule.fired_at for schedule in schedules}
             for record in await self._services.database.run(sessions.unsettled_since, fired):
                 if record.address.channel in self._served:

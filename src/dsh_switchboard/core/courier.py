@@ -71,6 +71,11 @@ async def deliver(route: Route, parcel: Parcel) -> list[Parcel]:
         _note_task(db, parcel.address, ref)
 
     await route.database.run(record)
+    if parcel.part.pinned and ref:
+        try:
+            await route.link.channel.pin(route.locate(parcel.address).shown_in, ref)
+        except ChannelError as error:
+            route.on_failed(parcel, Problem("PIN_FAILED", error.problem.detail))
     return []
 
 

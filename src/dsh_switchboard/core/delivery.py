@@ -171,13 +171,17 @@ class Delivery:
 
     def _on_failed(self, parcel: Parcel, problem: Problem) -> None:
         address, part = parcel.address, parcel.part
-        if part.file_name or part.purpose == "answer":  # a short notice may pass where that did not
+        if (
+            part.file_name or part.pinned or part.purpose == "answer"
+        ):  # a short notice may pass where that did not
             say = self._directory.texts(address)
             told = (
                 f"📎 {escape(part.file_name)}\n" * bool(part.file_name)
                 + f"⚠️ {say.cause(problem)} `{problem.code}`"
             )
             self._tasks.spawn(self.post(address, Outgoing(told, "remark", reply_to=part.reply_to)))
+        if problem.code == "PIN_FAILED":
+            return
         log.warning("A message to %s was given up: %s", address.key, problem.detail)
         if address != self._directory.owner_chat or part.purpose != "error":
             self.alert(problem, address.key)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from dsh_switchboard.config.settings import Busy, ChannelSettings, ChatSettings, Settings, Trigger
 from dsh_switchboard.core import access
@@ -22,6 +23,12 @@ class Chat:
     trigger: Trigger
     busy: Busy
     language: str | None
+    workspace: str
+    model: str | None
+    effort: str
+    preset: str
+    silent: bool
+    """Only owners are heard."""
 
 
 class Directory:
@@ -29,7 +36,7 @@ class Directory:
         self.rules = rules
         self._settings, self._database = settings, database
         self._grants: dict[Address, Role] = {}
-        self._preferences: dict[Address, dict[str, str]] = {}
+        self._preferences: dict[Address, dict[str, Any]] = {}
         self._former: dict[Address, Address] = {}
         self._successor: dict[Address, Address] = {}
 
@@ -98,6 +105,11 @@ class Directory:
             trigger=own.trigger or whole.trigger or mode.trigger,
             busy=own.busy or whole.busy or self._settings.busy or mode.busy,
             language=own.language or whole.language,
+            workspace=str(own.workspace or whole.workspace or self._settings.workspace),
+            model=own.model or whole.model,
+            effort=own.effort or whole.effort or self._settings.harness.effort or mode.effort,
+            preset=own.preset or whole.preset or self._settings.harness.preset,
+            silent=bool(whole.silent or own.silent),
         )
 
     def texts(self, address: Address, person: Person | None = None) -> Texts:
@@ -113,9 +125,13 @@ class Directory:
         await self._database.run(chats.grant, subject.chat, role)
         self._grants[subject.chat] = role
 
-    async def prefer(self, address: Address, **changes: str) -> None:
+    async def prefer(self, address: Address, **changes: str | bool | None) -> None:
+        """None takes a setting back to what the file says."""
         address = address.shown_in
-        settings = self._preferences[address] = self._preferences.get(address, {}) | changes
+        merged = self._preferences.get(address, {}) | changes
+        settings = self._preferences[address] = {
+            name: value for name, value in merged.items() if value is not None
+        }
         await self._database.run(chats.prefer, address, settings)
 
     async def move(self, old: Address, new: Address) -> None:

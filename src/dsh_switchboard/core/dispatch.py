@@ -66,13 +66,38 @@ class Dispatcher:
     def ignore(self, message: Message) -> None:
         self._acknowledge(message, "", spent=False)
 
-    async def perform(self, entry: Entry) -> None:
+    async def perform(self, entry: Entry, *, after_restart: bool = False) -> None:
+        command, _ = self._parse(entry.message)
+        message = entry.message
+        if (
+            not (command and command.slow)
+            or self._services.directory.role(message.address, message.sender) < command.role
+        ):
+            await self._perform(entry)
+        elif after_restart:
+            told = self._services.directory.texts(entry.message.address, entry.message.sender)(
+                "refused.cut_off"
+            )
+            await self._reply(entry, told)
+        else:
+            self._acknowledge(message, "", spent=command.spends_buttons)
+            self._services.tasks.spawn(
+                self._perform(replace(entry, message=replace(entry.message, press="")))
+            )
+
+    async def _perform(self, entry: Entry) -> None:
         services, message = self._services, entry.message
         replies = Replies(message.address, entry, services.directory, services.delivery)
         command, argument = self._parse(message)
+        call = Invocation(
+            message,
+            argument,
+            replies.say,
+            Operations(services, self._conversations, message.address, message.sender),
+        )
         toast, spent = "", False
         try:
-            reply = await self._run(command, argument, message, replies.say)
+            reply = await self._run(command, call)
             spent = command is not None and command.spends_buttons
         except Refusal as refusal:
             text = replies.say(refusal.key, **refusal.values)
@@ -83,28 +108,32 @@ class Dispatcher:
             log.exception("A command failed in %s.", message.address.key)
             reply = replies.problem(Problem("INTERNAL", repr(error)), retry=False)
         self._acknowledge(message, toast, spent=spent)
-        said = (
-            [replace(Outgoing(reply) if isinstance(reply, str) else reply, reply_to=message.ref)]
-            if reply
-            else []
-        )
-        await services.delivery.post(message.address, *said, along=lambda db: inbox.dismiss(db, entry))
+        await self._reply(entry, reply)
+        for action in call.afterwards:
+            action()
 
-    async def _run(
-        self, command: Command | None, argument: str, message: Message, say: Texts
-    ) -> Outgoing | str | None:
-        do = Operations(self._services, self._conversations, message.address, message.sender)
+    async def _run(self, command: Command | None, call: Invocation) -> Outgoing | str | None:
+        message = call.message
         if not is_command(message):
-            return self.obstacle(message, do.role)
+            return self.obstacle(message, call.do.role)
         if command is None:
             raise Refusal("refused.unknown_command")
-        if do.role < command.role:
-            raise Refusal(f"refused.needs_{command.role.word}")
+        call.do.require(command.role)
         if message.unresolved:  # it may be about the message that it quotes
             with suppress(ChannelError, TimeoutError):
                 async with asyncio.timeout(_LOOK_UP):
-                    message = await self._services.links[message.address.channel].channel.complete(message)
-        return await command.run(Invocation(message, argument, say, do))
+                    call = replace(
+                        call,
+                        message=await self._services.links[message.address.channel].channel.complete(message),
+                    )
+        return await command.run(call)
+
+    async def _reply(self, entry: Entry, reply: Outgoing | str | None) -> None:
+        outgoing = Outgoing(reply) if isinstance(reply, str) else reply
+        said = [replace(outgoing, reply_to=entry.message.ref)] if outgoing else []
+        await self._services.delivery.post(
+            entry.message.address, *said, along=lambda db: inbox.dismiss(db, entry)
+        )
 
     def _parse(self, message: Message) -> tuple[Command | None, str]:
         found = _COMMAND.fullmatch(message.text)

@@ -13,6 +13,7 @@ from dsh_switchboard.core.seams import Scene, Tool
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.media.documents import read_text
 from dsh_switchboard.media.shelf import safe_name
+from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import File, Outgoing
 from dsh_switchboard.model.problem import ProblemError
 from dsh_switchboard.model.step import Denied
@@ -21,30 +22,54 @@ from dsh_switchboard.text.inert import escape, foreign
 _PAGE = 20_000  # characters
 
 
-async def file_message(services: Services, scene: Scene, path: str, caption: str = "") -> Outgoing:
+async def read_inside(services: Services, scene: Scene, path: str, limit: int) -> File:
     """The only way by which a file of the agent's leaves the machine."""
-    config, harness = services.config, services.harness
-    bound, private = await asyncio.to_thread(
-        lambda: (Path(scene.folder).resolve(), config.home.path.resolve())
+    resolved, size = await _locate_inside(services, scene, path)
+    if size <= limit:
+        resolved, content = await services.harness.holdings.read_file(scene.session_id, resolved)
+        _require_inside(services, scene, resolved)  # a link may have been changed in between
+        if len(content) <= limit:
+            return File(safe_name(resolved, "file"), content)
+    raise ProblemError("FILE_TOO_LARGE", f"> {limit / 2**20:.3g} MiB")
+
+
+async def file_message(services: Services, scene: Scene, path: str, caption: str = "") -> Outgoing:
+    if limit := largest_file(services, scene.address):
+        return Outgoing(
+            caption, "remark", reply_to=scene.reply_to, file=await read_inside(services, scene, path, limit)
+        )
+    resolved, _ = await _locate_inside(services, scene, path)  # whoever reads this channel is on this machine
+    return Outgoing(f"📎 {escape(resolved)} {escape(caption)}".strip(), "remark", reply_to=scene.reply_to)
+
+
+async def file_or_its_path(services: Services, address: Address, file: File) -> Outgoing:
+    """For a file that we made."""
+    limit = largest_file(services, address)
+    if not limit:
+        return Outgoing(
+            f"📎 {escape(str(await asyncio.to_thread(services.shelf.put, address, file.name, file.content)))}"
+        )
+    if len(file.content) > limit:
+        raise ProblemError("FILE_TOO_LARGE", f"> {limit / 2**20:.3g} MiB")
+    return Outgoing("", file=file)
+
+
+def largest_file(services: Services, address: Address) -> int:
+    return min(
+        services.config.settings.files.largest_out, services.delivery.capabilities(address).largest_file
     )
 
-    def require_inside(resolved: str) -> None:
-        if not PurePath(resolved).is_relative_to(bound) or PurePath(resolved).is_relative_to(private):
-            raise ProblemError("FILE_REFUSED")
 
-    resolved, size = await harness.locate_file(scene.session_id, path)
-    require_inside(resolved)
-    limit = min(config.settings.files.largest_out, services.delivery.capabilities(scene.address).largest_file)
-    if not limit:  # whoever reads this channel is on this machine
-        return Outgoing(f"📎 {escape(resolved)} {escape(caption)}".strip(), "remark", reply_to=scene.reply_to)
-    if size <= limit:
-        resolved, content = await harness.read_file(scene.session_id, resolved)
-        require_inside(resolved)  # a link may have been changed in between
-        if len(content) <= limit:
-            return Outgoing(
-                caption, "remark", reply_to=scene.reply_to, file=File(safe_name(resolved, "file"), content)
-            )
-    raise ProblemError("FILE_TOO_LARGE", f"> {limit / 2**20:.3g} MiB")
+async def _locate_inside(services: Services, scene: Scene, path: str) -> tuple[str, int]:
+    resolved, size = await services.harness.holdings.locate_file(scene.session_id, path)
+    _require_inside(services, scene, resolved)
+    return resolved, size
+
+
+def _require_inside(services: Services, scene: Scene, resolved: str) -> None:
+    is_under = PurePath(resolved).is_relative_to
+    if not is_under(Path(scene.folder).resolve()) or any(map(is_under, services.config.private_folders)):
+        raise ProblemError("FILE_REFUSED")
 
 
 class SendFile(BaseModel):

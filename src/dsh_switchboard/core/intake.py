@@ -48,7 +48,7 @@ class Intake:
     async def start(self, channels: Collection[str]) -> None:
         for entry in await self._services.database.run(inbox.pending, commands=True):
             if entry.message.address.channel in channels:
-                await self._dispatcher.perform(entry)
+                await self._dispatcher.perform(entry, after_restart=True)
 
     async def receive(self, events: Sequence[Event]) -> None:
         """Prompts in a row share a commit. Anything else can change what follows, so it keeps its place."""
@@ -86,12 +86,11 @@ class Intake:
         )
 
     def _is_for_us(self, message: Message) -> bool:
-        address = message.address
-        return (
-            message.addressed
-            or not address.is_group
-            or self._services.directory.chat(address).trigger == "all"
-        )
+        directory, address = self._services.directory, message.address
+        chat = directory.chat(address)
+        if chat.silent and directory.role(address, message.sender) < Role.OWNER:
+            return False
+        return message.addressed or not address.is_group or chat.trigger == "all"
 
     async def _submit(self, storing: _Storing) -> None:
         for entry, is_new in storing:

@@ -37,7 +37,7 @@ class Link:
     name: str
     channel: Channel
     paced: bool
-    state: ChannelState = ChannelState.STARTING
+    state: ChannelState = ChannelState.OFF
     problem: Problem | None = None
     identity: Identity | None = None
 

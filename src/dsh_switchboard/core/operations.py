@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from dsh_switchboard.core.administration import Administration
 from dsh_switchboard.core.control import Control
+from dsh_switchboard.core.projects import Projects
+from dsh_switchboard.core.tuning import Tuning
+from dsh_switchboard.core.upkeep import Upkeep
 
 
-class Operations(Control, Administration):
+class Operations(Control, Projects, Tuning, Administration, Upkeep):
     def decide(self, code: str, approved: bool) -> None:
         self.services.asks.decide(self.address, self.person, code, approved)
 

@@ -14,10 +14,10 @@ MOST_RERUNS = 5  # past this, the message itself may be what brings the Harness 
 # The Harness's tools that change nothing outside the session. Any other name counts as a write.
 READ_ONLY_TOOLS = frozenset(
     {"read", "read_image", "glob", "grep", "web_search", "web_fetch", "skill", "ask_user_question"}
-    | {"todo_write", "job_list", "job_output", "schedule_list", "get_goal", "list_agents"}
+    | {"todo_write", "job_list", "job_output", "schedule_list", "schedule_view", "get_goal", "list_agents"}
 )
 # Text said beside one of these is part of the answer rather than a remark about work to come.
-_BOOKKEEPING = frozenset({"todo_write", "progress_note", "present", "send_file", "update_goal"})
+_BOOKKEEPING = frozenset({"todo_write", "progress_note", "present", "send_file", "tick_task", "update_goal"})
 
 
 class Move(Enum):

@@ -48,6 +48,13 @@ class Replies:
             self.delivery.alert(problem)
         return self.text(f"📎 {escape(name)}\n{told}", "remark", code=problem.code)
 
+    async def tell_of_fallback(self, problem: Problem, failed: str, other: str) -> None:
+        if self._is_public:
+            self.delivery.alert(problem, failed)
+        cause = "" if self._is_public else f"{self.say.cause(problem)} "
+        told = f"↪ {cause}{self.say('model.fallback', failed=failed, other=other)}"
+        await self.delivery.post(self.address, self.text(told, "aside"))
+
     def stopped(self) -> Outgoing:
         return self.text(self.say("turn.stopped"), code="STOPPED")
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
@@ -36,6 +38,11 @@ class Invocation:
     say: Texts
     do: Operations
     """Acts as the sender, in this conversation."""
+    afterwards: list[Callable[[], None]] = field(default_factory=list)
+    """Called once the reply is stored."""
+
+    def when(self, moment: float) -> str:
+        return f"{datetime.fromtimestamp(moment, ZoneInfo(self.do.services.config.timezone)):%Y-%m-%d %H:%M}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +57,8 @@ class Command:
     aliases: tuple[str, ...] = ()
     spends_buttons: bool = False
     """Once it has run from a button, the buttons beside that one are removed."""
+    slow: bool = False
+    """Later messages do not wait for it, and if a restart cuts it off it is not run again."""
 
 
 @dataclass(frozen=True, slots=True)

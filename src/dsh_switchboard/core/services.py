@@ -3,22 +3,32 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dsh_switchboard.config.load import Config
+from dsh_switchboard.config.load import DEEPSEEK_MODEL, Config
+from dsh_switchboard.core.agendas import Agendas
 from dsh_switchboard.core.asks import Asks
 from dsh_switchboard.core.delivery import Delivery
-from dsh_switchboard.core.directory import Directory
+from dsh_switchboard.core.directory import Chat, Directory
 from dsh_switchboard.core.links import Link
 from dsh_switchboard.core.seams import Tool, TurnObserver
 from dsh_switchboard.core.slots import Slots
 from dsh_switchboard.core.tasks import Tasks
+from dsh_switchboard.core.workspaces import Workspaces
+from dsh_switchboard.harness.catalog import Model
 from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.media.shelf import Shelf
 from dsh_switchboard.store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class Controls:
+    restart_harness: Callable[[], Awaitable[None]]
+    restart_gateway: Callable[[], Callable[[], None]] | None
+    """Checks that a restart would work, and returns what begins it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +43,13 @@ class Services:
     slots: Slots
     tasks: Tasks
     tools: dict[str, Tool[Any]]
-    observers: Sequence[TurnObserver]
+    observers: list[TurnObserver]
     shelf: Shelf
     downloads: asyncio.Semaphore
     transcribe: Callable[[Path, Callable[[float], None]], Awaitable[str]]
+    workspaces: Workspaces
+    agendas: Agendas
+    controls: Controls
+
+    def model_of(self, chat: Chat) -> Model:
+        return self.harness.catalog.resolve(chat.model or self.harness.catalog.default or DEEPSEEK_MODEL)

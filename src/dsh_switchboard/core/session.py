@@ -20,6 +20,7 @@ from dsh_switchboard.core.seams import Scene
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.settle import settle
 from dsh_switchboard.core.vision import seeing_model
+from dsh_switchboard.harness.client import is_borrowed
 from dsh_switchboard.harness.feed import Feed
 from dsh_switchboard.model.chat import Person
 from dsh_switchboard.model.inbound import Message
@@ -36,6 +37,8 @@ class Session:
         self.record = record
         self.running: RunningTurn | None = None
         self.background = Background(services, record)
+        self.failed_models: set[str] = set()
+        """Those that ran out or were withdrawn during the latest turn."""
         self.is_behind = False
         """Something may have happened in it that nobody here is waiting for."""
         self._services, self._backlog, self._wake = services, backlog, wake
@@ -111,7 +114,7 @@ class Session:
         feed = await self.sync()
         services = self._services
         has_pictures = any(attachment.picture_path for attachment in entry.message.attachments)
-        sees = has_pictures and bool(await seeing_model(services.config.settings.harness, services.harness))
+        sees = has_pictures and bool(seeing_model(services, self._backlog.address))
         await self._instruct(entry)
         async with self._lock:
             if entry in self._backlog and feed is self._feed and entry not in self.held():
@@ -155,9 +158,10 @@ class Session:
         """Give an input that the Harness made itself an entry, so that it is answered like any other."""
         if self.background.is_echo_of_halt(item):
             return
-        principal = (
-            await self.background.principal_of(item.causes, self._backlog.address) or self.record.creator
-        )
+        principal = await self.background.principal_of(item.causes, self._backlog.address)
+        if principal is None and is_borrowed(self.record.id):
+            return
+        principal = principal or self.record.creator
         message = Message(item.id, self._backlog.address, principal, item.text, time.time())
         entry = Entry(message, message.sent_at, item.ticket, item.origin, self.record.id)
         if await self._services.database.run(inbox.add, entry):
@@ -166,7 +170,8 @@ class Session:
 
     async def _entries_of(self, turn: Turn) -> list[Entry]:
         is_self_started = turn.inputs and all(item.origin is not Origin.CHAT for item in turn.inputs)
-        if is_self_started and not self._backlog.taken_by(turn):
+        was_seen_elsewhere = turn.ending and turn.inputs and turn.inputs[0].origin is Origin.BROWSER
+        if is_self_started and not was_seen_elsewhere and not self._backlog.taken_by(turn):
             await self._adopt(turn.inputs[0])
         if entries := self._backlog.taken_by(turn):
             for entry in entries:
@@ -178,7 +183,8 @@ class Session:
         if not turn.inputs or turn.ending:
             return  # it is about to take its input, or to be settled
         if not (entries := await self._entries_of(turn)):
-            if self._cancelled is not turn:  # its message was stopped or given up
+            is_ours = not is_borrowed(self.record.id) or any(i.origin is Origin.CHAT for i in turn.inputs)
+            if is_ours and self._cancelled is not turn:  # its message was stopped or given up
                 self._cancelled = turn
                 await feed.cancel()
                 await self._end_running("stopped")
@@ -188,6 +194,7 @@ class Session:
             await self._end_running("interrupted")
             message, replies = entries[0].message, self._backlog.replies(entries[0])
             scene = self.scene(message.sender, message.ref)
+            self.failed_models.clear()
             self.running = RunningTurn(self._services, scene, replies, turn, self._wake)
 
     async def _tidy(self, feed: Feed) -> None:
@@ -196,7 +203,8 @@ class Session:
         if self._may_be_stalled:
             self._may_be_stalled = False
             for item in list(feed.transcript.queued):
-                if item.origin.is_replayable:
+                is_stored = any(entry.ticket == item.ticket for entry in self._backlog)
+                if is_stored or item.origin is Origin.CHAT:
                     await feed.withdraw(item)
 
     async def _settle(self, turn: Turn) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from dsh_switchboard.config.variables import read_text
 from dsh_switchboard.core.conversation import Conversation
 from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.directory import Directory
@@ -19,6 +20,8 @@ from dsh_switchboard.core.vision import seeing_model
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.problem import Problem, ProblemError
 from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan
+
+_REASONS_TO_FALL_BACK = ("INSUFFICIENT_QUOTA", "UNKNOWN_MODEL")
 
 
 class RightsGate:
@@ -40,13 +43,41 @@ class Steps:
         self._services, self._conversations, self._gates = services, conversations, gates
 
     async def plan_step(self, caller: Caller) -> StepPlan:
-        _, mode = await self._admit(caller)
+        scene, mode = await self._admit(caller)
         conversation, session = await self._find(caller)
-        model, pictures = await self._model_and_pictures(conversation, session, caller)
         tools = tuple(tool.spec for tool in self._tools(mode, caller).values())
-        # A subagent speaks to its parent, not to the chat.
-        prompt = "" if caller.child_id else f"{mode.prompt}\n\n{session.record.instructions}".strip()
-        return StepPlan(prompt, tools, mode.allowed_tools, model, pictures)
+        pictures = {} if caller.child_id else self._pictures(conversation, session)
+        chosen = self._models(session, scene, seeing=bool(pictures))[0]
+        if session.running and pictures:
+            given, session.running.illustrated = session.running.illustrated, set(pictures)
+            pictures = {ticket: paths for ticket, paths in pictures.items() if ticket not in given}
+        effort = self._services.directory.chat(scene.address).effort
+        if caller.child_id:  # a subagent speaks to its parent, not to the chat
+            return StepPlan("", tools, mode.allowed_tools, chosen, effort, "", {})
+        soul = "" if mode.restricted else read_text(self._services.config.home.soul).strip()
+        prompt = "\n\n".join(filter(None, [mode.prompt, soul, session.record.instructions]))
+        return StepPlan(
+            prompt, tools, mode.allowed_tools, chosen, effort, self._services.agendas.brief(scene), pictures
+        )
+
+    async def fall_back(self, caller: Caller, problem: Problem) -> tuple[str, str] | None:
+        if (
+            problem.code not in _REASONS_TO_FALL_BACK
+            or not self._services.config.settings.harness.fallback_models
+        ):
+            return None
+        scene, _ = await self._admit(caller)
+        conversation, session = await self._find(caller)
+        seeing = not caller.child_id and bool(self._pictures(conversation, session))
+        failed, *others = self._models(session, scene, seeing=seeing)
+        if not others:
+            return None
+        session.failed_models.add(failed)
+        if session.running:
+            await conversation.backlog.replies(session.running.entry).tell_of_fallback(
+                problem, failed, others[0]
+            )
+        return others[0], self._services.directory.chat(scene.address).effort
 
     async def vet_call(self, caller: Caller, call: Call) -> None:
         _, mode = await self._admit(caller)
@@ -72,24 +103,23 @@ class Steps:
         except ProblemError as error:
             raise Denied(f"{Texts('en').cause(error.problem)} {error.problem.detail}".strip()) from None
 
-    async def _model_and_pictures(
-        self, conversation: Conversation, session: Session, caller: Caller
-    ) -> tuple[str, dict[str, list[str]]]:
-        settings = self._services.config.settings.harness
-        entries = (
-            conversation.backlog.taken_by(session.running.turn)
-            if session.running and not caller.child_id
-            else []
-        )
-        shown = {e.ticket: [a.picture_path for a in e.message.attachments if a.picture_path] for e in entries}
-        model = await seeing_model(settings, self._services.harness) if any(shown.values()) else None
-        if not model or not session.running:
-            return settings.model, {}
-        fresh = {
-            ticket: paths for ticket, paths in shown.items() if ticket not in session.running.illustrated
+    def _models(self, session: Session, scene: Scene, *, seeing: bool) -> list[str]:
+        """Those still worth trying, in order."""
+        services = self._services
+        usual = services.model_of(services.directory.chat(scene.address)).name
+        first = (seeing_model(services, scene.address) if seeing else None) or usual
+        listed = dict.fromkeys([first, *services.config.settings.harness.fallback_models])
+        return [model for model in listed if model not in session.failed_models] or [first]
+
+    def _pictures(self, conversation: Conversation, session: Session) -> dict[str, list[str]]:
+        """By ticket, for the running turn, if any model may look at them."""
+        entries = conversation.backlog.taken_by(session.running.turn) if session.running else []
+        shown = {
+            e.ticket: paths
+            for e in entries
+            if (paths := [a.picture_path for a in e.message.attachments if a.picture_path])
         }
-        session.running.illustrated.update(shown)
-        return model, fresh
+        return shown if shown and seeing_model(self._services, conversation.address) else {}
 
     async def _find(self, caller: Caller) -> tuple[Conversation, Session]:
         found = await self._conversations.find(caller.session_id)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dsh_switchboard.config.settings import HarnessSettings
-from dsh_switchboard.harness.client import Harness
+from dsh_switchboard.core.services import Services
+from dsh_switchboard.model.chat import Address
 
 
-async def seeing_model(settings: HarnessSettings, harness: Harness) -> str | None:
+def seeing_model(services: Services, address: Address) -> str | None:
     """None if pictures must become a note."""
+    settings, model = services.config.settings.harness, services.model_of(services.directory.chat(address))
     if settings.images == "never":
         return None
-    if settings.images == "always" or await harness.takes_images(settings.model):
-        return settings.model
-    return settings.vision_model
+    return model.name if settings.images == "always" or model.takes_images else settings.vision_model

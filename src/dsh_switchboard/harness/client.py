@@ -5,19 +5,22 @@ from __future__ import annotations
 import asyncio
 import logging
 import secrets
+import sys
 import time
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from typing import Any, Protocol
 
+from dsh_switchboard.config.load import Config
+from dsh_switchboard.harness.catalog import Catalog
 from dsh_switchboard.harness.feed import Feed
-from dsh_switchboard.harness.presets import AGENT_PRESET, RESTRICTED_PRESET, SESSION_PREFIX
-from dsh_switchboard.harness.rpc import HarnessAway, HarnessRefused, Rpc
+from dsh_switchboard.harness.holdings import Holdings
+from dsh_switchboard.harness.plugins import Plugins, verify
+from dsh_switchboard.harness.presets import RESTRICTED_PRESET, SESSION_PREFIX
+from dsh_switchboard.harness.rpc import HarnessAway, HarnessRefused, Login, Rpc
 from dsh_switchboard.harness.transcript import Json
 from dsh_switchboard.model.ask import Answer, Approval, Ask, Option, Question
 from dsh_switchboard.model.problem import Problem, ProblemError
 from dsh_switchboard.model.records import SessionRecord
-from dsh_switchboard.model.turn import Schedule
 from dsh_switchboard.text.inert import unbracketed
 
 log = logging.getLogger(__name__)
@@ -27,7 +30,10 @@ class Listener(Protocol):
     def connected(self) -> None: ...
 
     def asked(self, ask: Ask) -> None:
-        """Called again with the same id after a reconnect."""
+        """For any session of the Harness. Called again with the same id after a reconnect."""
+
+    def stirred(self, session_id: str) -> None:
+        """A session that is not ours by birth has begun a turn."""
 
     def withdrawn(self, ask_id: str) -> None:
         """Someone else answered, or the turn ended."""
@@ -38,15 +44,26 @@ def new_session_id() -> str:
     return SESSION_PREFIX + secrets.token_hex(16)
 
 
+def is_borrowed(session_id: str) -> bool:
+    """It was begun in the Harness itself. In such a session, only the turns that we prompt are ours."""
+    return not session_id.startswith(SESSION_PREFIX)
+
+
 class Harness:
-    def __init__(self) -> None:
+    def __init__(self, config: Config) -> None:
         self.problem: Problem | None = Problem("NO_HARNESS")
         """Why the Harness cannot be used; None while it can."""
+        self.warning: Problem | None = None
+        """What is wrong with it though it can be used."""
+        self.version = ""
         self.ready = asyncio.Event()
+        self.tried = asyncio.Event()
+        """Set once the first attempt to reach it has ended, either way."""
         self.listener: Listener | None = None
+        self.catalog, self.holdings, self.plugins = Catalog(config), Holdings(self._link), Plugins(self._link)
+        self._is_attached = config.is_attached
         self._rpc: Rpc | None = None
         self._client_id = ""
-        self._seeing_models: set[str] | None = None
         self._running: set[str] = set()
         self._active_at = time.monotonic()
 
@@ -55,16 +72,18 @@ class Harness:
         """Seconds since any session, a subagent's included, was running."""
         return 0 if self._running else time.monotonic() - self._active_at
 
-    async def attend(self, url: str, token: str) -> None:
+    async def attend(self, login: Login) -> None:
         """Connect, and return when the link is lost."""
-        async with Rpc.connect(url, token) as rpc:
-            await _require_plugin(rpc)
+        async with Rpc.connect(login) as rpc:
+            self.version = await verify(rpc, attached=self._is_attached)
+            await self.catalog.refresh(rpc)
             hello, events = await rpc.open("$events")
             self._rpc, self._client_id, self.problem = rpc, hello["clientId"], None
             self._running.clear()
             try:
                 events.listen(self._on_event, rpc.drop)
                 self.ready.set()
+                self.tried.set()
                 if self.listener:
                     self.listener.connected()
                 await rpc.lost()
@@ -72,73 +91,36 @@ class Harness:
                 self.ready.clear()
                 self._rpc, self.problem = None, Problem("NO_HARNESS")
 
+    def failed(self, problem: Problem) -> None:
+        self.problem = problem
+        self.tried.set()
+
+    async def refresh_catalog(self) -> None:
+        await self.catalog.refresh(self._link())
+
     async def follow(self, session: SessionRecord, on_change: Callable[[], None]) -> Feed:
         """Creates the session if the Harness does not have it: it is new, or a crash took it while blank."""
         rpc = self._link()
         self._active_at = time.monotonic()
-        preset = RESTRICTED_PRESET if session.restricted else AGENT_PRESET
         if await rpc.call("session/projections", request={"sessionId": session.id}) is None:
-            request = {"sessionId": session.id, "cwd": session.folder, "agentPreset": preset}
-            await rpc.call("session/create", request=request)
+            await self.holdings.create_session(session)
             session.settled_turn = 0
         feed = await Feed.open(rpc, session.id, session.settled_turn, on_change)
-        if feed.preset != preset:  # a preset that is not understood falls back to one with a shell
+        if (
+            session.restricted and feed.preset != RESTRICTED_PRESET
+        ):  # one that is not understood means a shell
             await feed.close()
-            raise ProblemError("GUARD_MISSING", f"the session runs the preset {feed.preset}, not {preset}")
+            raise ProblemError("GUARD_MISSING", f"the session runs the preset {feed.preset}")
         return feed
+
+    async def describe(self, session_id: str) -> tuple[str, int]:
+        """A session's preset, and the number of its last turn."""
+        feed = await Feed.open(self._link(), session_id, sys.maxsize, lambda: None)
+        await feed.close()
+        return feed.preset or "", feed.transcript.last_number
 
     def is_running(self, session_id: str) -> bool:
         return session_id in self._running
-
-    async def schedules(self) -> list[Schedule]:
-        return [
-            Schedule(
-                each["id"],
-                each["sessionId"],
-                each["title"],
-                _time(each["scheduledAt"]) if each["status"] == "active" else None,
-                _time(each["lastDelivery"]["deliveredAt"]) if "lastDelivery" in each else 0,
-            )
-            for each in await self._link().call("schedule/catalog")
-        ]
-
-    async def delete_schedule(self, schedule: Schedule) -> None:
-        await self._link().call(
-            "schedule/delete", request={"id": schedule.id, "sessionId": schedule.session_id}
-        )
-
-    async def workspaces(self) -> list[tuple[str, str]]:
-        """Each one's title and path."""
-        baseline, stream = await self._link().open("workspace/follow")
-        await stream.cancel()
-        return [(workspace["title"], workspace["path"]) for workspace in baseline["value"]["items"]]
-
-    async def takes_images(self, model: str) -> bool:
-        """Known only of DeepSeek's models."""
-        if self._seeing_models is None:
-            spaces = (await self._link().call("settings/describe"))["namespaces"]
-            models = next((space["value"]["models"] for space in spaces if space["ns"] == "llm-deepseek"), ())
-            self._seeing_models = {
-                each["id"] for each in models if "image" in each.get("inputModalities", ())
-            }
-        return model in self._seeing_models
-
-    async def locate_file(self, session_id: str, path: str) -> tuple[str, int]:
-        """Its resolved path and its size. The Harness confines nothing: the caller must check that path."""
-        found = await self._file_call("stat", session_id, path)
-        return found["absolutePath"], found.get("bytes", 0)
-
-    async def read_file(self, session_id: str, path: str) -> tuple[str, bytes]:
-        found = await self._file_call("readBytes", session_id, path, options={})
-        return found["absolutePath"], found["data"]
-
-    async def _file_call(self, method: str, session_id: str, path: str, **more: Any) -> Any:
-        try:
-            return await self._link().call(
-                f"workspaceFiles/{method}", workspaceFileScopeId=session_id, path=path, **more
-            )
-        except HarnessRefused as refusal:
-            raise ProblemError("FILE_UNREADABLE", refusal.problem.detail) from None
 
     async def decide(self, ask: Ask, approved: bool) -> None:
         await self._resolve(ask, {"kind": "result", "value": "allowed-once" if approved else "rejected"})
@@ -177,23 +159,13 @@ class Harness:
             case {"type": "emit", "event": "api-session/status", "args": [session_id, running]}:
                 (self._running.add if running else self._running.discard)(session_id)
                 self._active_at = time.monotonic()
+                if running and self.listener and is_borrowed(session_id):
+                    self.listener.stirred(session_id)
             case {"type": "cancel", "eventId": ask_id} if self.listener:
                 self.listener.withdrawn(ask_id)
-            # Other people's sessions are left alone: passing on one would fail it.
-            case {"type": "waterfall", "agentId": session_id} if session_id.startswith(SESSION_PREFIX):
-                if self.listener and (about := _subject(item["event"], item["request"])):
+            case {"type": "waterfall", "agentId": session_id} if self.listener:
+                if about := _subject(item["event"], item["request"]):
                     self.listener.asked(Ask(item["eventId"], session_id, about))
-
-
-async def _require_plugin(rpc: Rpc) -> None:
-    listing = await rpc.call("agentPresets/list")
-    preset = next((preset for preset in listing["presets"] if preset["id"] == RESTRICTED_PRESET), None)
-    if preset is None or preset.get("broken"):
-        raise ProblemError("GUARD_MISSING", preset["broken"] if preset else "the preset is not installed")
-
-
-def _time(iso: str) -> float:
-    return datetime.fromisoformat(iso).timestamp()
 
 
 def _subject(event: str, request: Any) -> Approval | tuple[Question, ...] | None:

@@ -7,7 +7,6 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack
-from pathlib import Path
 
 import deepseek_harness_runtime
 
@@ -16,7 +15,7 @@ from dsh_switchboard.config.load import Config
 from dsh_switchboard.harness import launch
 from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.harness.process import BootFailed, HarnessProcess
-from dsh_switchboard.harness.rpc import HarnessAway
+from dsh_switchboard.harness.rpc import HarnessAway, Login
 from dsh_switchboard.harness.socks_relay import relay_to_socks
 from dsh_switchboard.model.problem import Problem, ProblemError
 from dsh_switchboard.net.backoff import Backoff
@@ -32,11 +31,11 @@ class EmbeddedHarness:
         self,
         config: Config,
         harness: Harness,
-        endpoint_file: Path,
         on_problem: Callable[[Problem], None],
         on_browser_link: Callable[[str], None],
     ) -> None:
-        self._config, self._harness, self._endpoint_file = config, harness, endpoint_file
+        self._config, self._harness = config, harness
+        self._restart = asyncio.Event()
         self._on_problem, self._on_browser_link = on_problem, on_browser_link
 
     async def supervise(self) -> None:
@@ -59,10 +58,13 @@ class EmbeddedHarness:
                     backoff.reset()
                 await asyncio.sleep(backoff.next())
 
+    async def restart(self) -> None:
+        self._restart.set()
+
     async def _run_once(self, proxy_url: str) -> None:
         folder = self._config.home.harness
         patch_file = folder / "switchboard.patch.json"
-        write_private(patch_file, launch.patch(self._config, self._endpoint_file))
+        write_private(patch_file, launch.patch(self._config))
         runtime = deepseek_harness_runtime.resolve_bundled_launch_args("exe")
         command = [*runtime, "--profile", "web", "--patch", str(patch_file), "--no-open", "--port", "0"]
         environment = launch.environment(self._config, proxy_url)
@@ -71,33 +73,42 @@ class EmbeddedHarness:
             self._config.secrets.add(token)
             if self._config.settings.harness.web_ui:
                 self._on_browser_link(f"{url}/?token={token}")
-            link = asyncio.create_task(self._stay_connected(url, token))
+            self._restart.clear()
+            link, asked = (
+                asyncio.create_task(self._stay_connected(url, token)),
+                asyncio.create_task(self._restart.wait()),
+            )
             try:
-                while not (await asyncio.wait([link], timeout=_IDLE_BEFORE_RENEWAL))[0]:
-                    if self._should_renew(process):
-                        log.info("The Harness has grown and is idle; renewing it.")
-                        return
-                link.result()
+                while not (link.done() or asked.done() or self._should_renew(process)):
+                    await asyncio.wait(
+                        [link, asked], timeout=_IDLE_BEFORE_RENEWAL, return_when="FIRST_COMPLETED"
+                    )
+                if link.done():
+                    link.result()
+                log.info("Starting the Harness afresh%s.", "" if asked.done() else ", since it has grown")
             finally:
                 link.cancel()
+                asked.cancel()
                 await asyncio.wait([link])
 
     async def _stay_connected(self, url: str, token: str) -> None:
         """A link lost to sleep or a stall is made again; only when that fails is the Harness restarted."""
         while True:
-            await self._harness.attend(url, token)
+            await self._harness.attend(Login(url, token))
             await asyncio.sleep(0.05)
 
     def _should_renew(self, process: HarnessProcess) -> bool:
         limit = self._config.settings.harness.renew_above_mib
-        return self._harness.idle_for > _IDLE_BEFORE_RENEWAL and process.is_worth_renewing(limit)
+        is_idle = self._harness.ready.is_set() and self._harness.idle_for > _IDLE_BEFORE_RENEWAL
+        return is_idle and process.is_worth_renewing(limit)
 
     def _report(self, problem: Problem) -> None:
-        self._harness.problem = problem
+        self._harness.failed(problem)
         self._on_problem(problem)
 
     def _on_line(self, line: str) -> None:
         if line == launch.NO_SANDBOX_LINE:
-            self._on_problem(Problem("NO_SANDBOX"))
+            self._harness.warning = Problem("NO_SANDBOX")
+            self._on_problem(self._harness.warning)
         else:
             log.info("Harness: %s", line)

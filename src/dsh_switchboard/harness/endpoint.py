@@ -17,10 +17,13 @@ from aiohttp import web
 
 from dsh_switchboard.config.home import write_private
 from dsh_switchboard.config.load import Config
-from dsh_switchboard.harness.launch import provider_id
+from dsh_switchboard.harness.catalog import Catalog
+from dsh_switchboard.harness.endings import ending_of
+from dsh_switchboard.harness.feed import defused
+from dsh_switchboard.harness.presets import ENDPOINT_FILE
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.harness.transcript import REQUEST_PREFIX, Json
-from dsh_switchboard.model.problem import ProblemError
+from dsh_switchboard.model.problem import Problem, ProblemError
 from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan
 from dsh_switchboard.net.addresses import NotPublic, require_public
 from dsh_switchboard.net.serve import require_bearer, serve
@@ -35,53 +38,66 @@ class Authority(Protocol):
 
     async def plan_step(self, caller: Caller) -> StepPlan: ...
 
+    async def fall_back(self, caller: Caller, problem: Problem) -> tuple[str, str] | None:
+        """A model request failed: the model and effort to try in its place, if any."""
+
     async def vet_call(self, caller: Caller, call: Call) -> None: ...
 
     async def run_tool(self, caller: Caller, call: Call) -> str: ...
 
 
 class _Questions:
-    def __init__(self, config: Config, authority: Authority) -> None:
-        self._config, self._authority = config, authority
-        self._hidden = [] if config.deepseek.key else ["web_search"]  # it works only with a DeepSeek key
+    def __init__(self, config: Config, catalog: Catalog, authority: Authority) -> None:
+        self._catalog, self._authority = catalog, authority
+        can_search = config.deepseek.key or config.is_attached
+        self._hidden = [] if can_search else ["web_search"]
 
     async def step(self, caller: Caller, _body: Json) -> Json:
         plan = await self._authority.plan_step(caller)
-        provider, model = self._config.route(plan.model)
         return {
             "prompt": plan.prompt,
             "tools": [asdict(tool) for tool in plan.tools],
             "allowed": None if plan.allowed is None else sorted(plan.allowed),
             "hidden": self._hidden,
+            "briefing": defused(plan.briefing),
             "pictures": await asyncio.to_thread(_encoded, plan.pictures) if plan.pictures else {},
-            "request": {"provider": provider_id(provider), "model": model},
+            "request": self._request(plan.model, plan.effort),
         }
+
+    async def failed(self, caller: Caller, body: Json) -> Json:
+        _, problem = ending_of({"kind": "error", "error": body["failure"]})
+        other = await self._authority.fall_back(caller, problem) if problem else None
+        return {"request": other and self._request(*other)}
 
     async def vet(self, caller: Caller, body: Json) -> Json:
         call = _call(body)
         await self._authority.vet_call(caller, call)
         if call.name in self._hidden:
             raise Denied("this tool is not available")
-        if call.name == "web_fetch" and self._is_proxied:  # then the Harness takes any host name unchecked
+        if call.name == "web_fetch" and body["proxied"]:  # then the Harness takes any host name unchecked
             await require_public(body.get("host", ""))
         return {}
 
     async def call(self, caller: Caller, body: Json) -> Json:
         return {"text": await self._authority.run_tool(caller, _call(body))}
 
-    @property
-    def _is_proxied(self) -> bool:
-        passed = (name.lower() for name in self._config.settings.harness.env)
-        return bool(self._config.proxy.url) or any(name.endswith("_proxy") for name in passed)
+    def _request(self, name: str, effort: str) -> Json:
+        model = self._catalog.resolve(name)
+        request = {"provider": model.provider, "model": model.id}
+        return request | {"reasoningEffort": effort} if effort in model.efforts else request
 
 
 @asynccontextmanager
-async def serve_plugin(config: Config, authority: Authority) -> AsyncIterator[Path]:
-    """Yields the file from which the plugin reads our address and token."""
+async def serve_plugin(config: Config, catalog: Catalog, authority: Authority) -> AsyncIterator[None]:
     token = secrets.token_urlsafe(32)
     config.secrets.add(token)
-    questions = _Questions(config, authority)
-    routes = {"step": questions.step, "vet": questions.vet, "call": questions.call}
+    questions = _Questions(config, catalog, authority)
+    routes = {
+        "step": questions.step,
+        "vet": questions.vet,
+        "call": questions.call,
+        "failed": questions.failed,
+    }
 
     async def handle(request: web.Request) -> web.Response:
         require_bearer(request, token)
@@ -96,11 +112,10 @@ async def serve_plugin(config: Config, authority: Authority) -> AsyncIterator[Pa
             raise web.HTTPServiceUnavailable from None
 
     app = web.Application(client_max_size=_LARGEST_CALL)
-    app.router.add_post("/{question:step|vet|call}", handle)
+    app.router.add_post("/{question:step|vet|call|failed}", handle)
     async with serve(app) as url:
-        endpoint_file = config.home.harness / "switchboard.endpoint.json"
-        write_private(endpoint_file, json.dumps({"url": url, "token": token}))
-        yield endpoint_file
+        write_private(config.harness_home / ENDPOINT_FILE, json.dumps({"url": url, "token": token}))
+        yield
 
 
 def _encoded(pictures: Mapping[str, Sequence[str]]) -> Json:

@@ -10,10 +10,17 @@ from typing import Any
 
 from dsh_switchboard.harness.rpc import HarnessAway, HarnessRefused, Rpc, Stream
 from dsh_switchboard.harness.transcript import REQUEST_PREFIX, Json, Transcript, WindowTooShort
+from dsh_switchboard.model.problem import ProblemError
 from dsh_switchboard.model.turn import Input
 
 _FIRST_PAGE = 8  # messages; usually enough to reach back to the settled turn
+_LONGEST_COMMAND = 600.0  # compacting is a model request
 _NOTABLE = ("agent/inbox/spliced", "turn/end", "tool/result")
+
+
+def defused(text: str) -> str:
+    """With its own colon, this scheme pulls another session's transcript into the prompt."""
+    return text.replace("dsh-session:", "dsh-session\uff1a")
 
 
 class Feed:
@@ -55,8 +62,7 @@ class Feed:
             "requestId": REQUEST_PREFIX + ticket,
             "mode": "steer" if steer else "queue",
             "clientTimeZone": timezone,
-            # With its own colon, this scheme pulls another session's transcript into the prompt.
-            "content": [{"type": "text", "text": text.replace("dsh-session:", "dsh-session\uff1a")}],
+            "content": [{"type": "text", "text": defused(text)}],
         }
         await self._call("session/prompt", **request)
 
@@ -85,12 +91,14 @@ class Feed:
         with suppress(HarnessRefused):  # a subagent's own subagent is stopped at its next step instead
             await self._rpc.call("subagents/interruptByParent", **ids, mode="continuable")
 
-    async def command(self, line: str) -> bool:
-        """Run one of the Harness's own slash commands. True if it worked."""
-        reply = await self._rpc.call(
-            "commands/execute", agentId=self._session_id, line=line, submittedAttachments=[]
-        )
-        return bool(reply) and reply["result"]["kind"] == "success"
+    async def command(self, line: str) -> str:
+        """Run one of the Harness's own slash commands, and return what it says."""
+        arguments = {"agentId": self._session_id, "line": defused(line), "submittedAttachments": []}
+        reply = await self._rpc.call_slowly("commands/execute", _LONGEST_COMMAND, **arguments)
+        said: str = reply["result"].get("text", "") if reply else "it has no such command"
+        if not reply or reply["result"]["kind"] != "success":
+            raise ProblemError("COMMAND_FAILED", said)
+        return said
 
     async def close(self) -> None:
         self.is_lost = True

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from yarl import URL
 
-from dsh_switchboard.config.load import Config
+from dsh_switchboard.config.load import DEEPSEEK_MODEL, Config
 from dsh_switchboard.config.settings import HarnessSettings, Provider
-from dsh_switchboard.harness.presets import SCRIPTS, Row, plugin_rows
+from dsh_switchboard.harness.presets import ENDPOINT_FILE, SCRIPTS, Row, plugin_rows
 
 DEEPSEEK_PROVIDER = "deepseek-official"
 NO_SANDBOX_LINE = "switchboard: no sandbox"
@@ -31,14 +31,19 @@ def provider_id(name: str | None) -> str:
     return f"switchboard-{name.encode('punycode').decode().strip('-').lower()}" if name else DEEPSEEK_PROVIDER
 
 
-def patch(config: Config, endpoint_file: Path) -> str:
+def patch(config: Config) -> str:
     settings = config.settings
     # Uploads, an extra model request for titles, and a second web client with DeepSeek's host built in.
     off = ["otel", "session-telemetry-otel", "session-title-llm", "web-deepseek-api", "office-to-pdf"]
     if not settings.harness.web_ui:
         listed = Path(__file__).with_name("browser_rows.txt").read_text(encoding="utf-8").splitlines()
-        off += [row for row in listed if not row.startswith("#")]
-    provider, model = config.route(settings.harness.model)
+        presets = {settings.harness.preset, *(chat.preset for chat in settings.chats.values())} - {
+            "standard",
+            None,
+        }
+        needed = ("preset-", "cordis-") if presets else ()
+        off += [row for row in listed if not row.startswith(("#", *needed))]
+    provider, model = config.route(settings.harness.model or DEEPSEEK_MODEL)
     providers = {
         provider_id(name): _provider(index, spec, settings.harness)
         for index, (name, spec) in enumerate(settings.providers.items())
@@ -58,8 +63,14 @@ def patch(config: Config, endpoint_file: Path) -> str:
             "disabled": not (providers or settings.harness.web_ui),
             "config": {"providers": providers},
         },
+        {"id": "goal", "config": {"defaultMaxGoalRounds": 10}},
         {"id": "workspace-files", "config": {"maxFileBytes": settings.files.largest_out}},
-        {"insert": [*plugin_rows(endpoint_file), probe]},
+        {
+            "insert": [
+                *plugin_rows((SCRIPTS / "plugin.mjs").as_uri(), str(config.harness_home / ENDPOINT_FILE)),
+                probe,
+            ]
+        },
     ]
     return json.dumps(rows, indent=1, ensure_ascii=False)
 

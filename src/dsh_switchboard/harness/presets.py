@@ -7,8 +7,9 @@ from typing import Any
 
 SESSION_PREFIX = "switchboard-"
 """How the plugin knows our sessions from anyone else's."""
-AGENT_PRESET = "standard"
 RESTRICTED_PRESET = "switchboard-restricted"
+ENDPOINT_FILE = Path("switchboard", "endpoint.json")
+"""Under the Harness's home: where the gateway listens."""
 SCRIPTS = Path(__file__).with_name("js")
 
 Row = dict[str, Any]
@@ -17,8 +18,8 @@ Row = dict[str, Any]
 _LONGEST_PAGE = 40_000
 
 
-def plugin_rows(endpoint_file: Path) -> list[Row]:
-    plugin = (SCRIPTS / "plugin.mjs").as_uri()
+def plugin_rows(plugin: str, endpoint_file: str) -> list[Row]:
+    """`plugin` is the module's address or package."""
     guard = _group(
         "switchboardGuard",
         {"id": "guard", "name": plugin, "config": {"restricted": True, "provides": "switchboardGuard"}},
@@ -36,7 +37,7 @@ def plugin_rows(endpoint_file: Path) -> list[Row]:
         {
             "id": "switchboard",
             "name": plugin,
-            "config": {"endpointFile": str(endpoint_file), "provides": "switchboard"},
+            "config": {"endpointFile": endpoint_file, "provides": "switchboard"},
         },
         _built_in("agent-preset", id=RESTRICTED_PRESET, plugins=plugins)
         | {"id": f"preset-{RESTRICTED_PRESET}"},

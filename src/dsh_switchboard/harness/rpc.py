@@ -6,8 +6,9 @@ import asyncio
 import itertools
 import json
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
@@ -29,6 +30,30 @@ class HarnessRefused(ProblemError):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__("TURN_FAILED", f"{reason}: {message}")
         self.reason = reason
+
+
+@dataclass(slots=True)
+class Login:
+    url: str
+    token: str = ""
+    cookie: str = ""
+
+
+async def _open_socket(http: aiohttp.ClientSession, login: Login) -> aiohttp.ClientWebSocketResponse:
+    if login.token:
+        async with http.get("", params={"token": login.token}, allow_redirects=False) as reply:
+            login.cookie = reply.headers.get("Set-Cookie", "").partition(";")[0] or login.cookie
+    http.headers["Cookie"] = login.cookie
+    try:
+        return await http.ws_connect("api/remote.mux", max_msg_size=0, heartbeat=_HEARTBEAT)
+    except (aiohttp.WSServerHandshakeError, aiohttp.ServerDisconnectedError):
+        # What went wrong shows better in an ordinary call.
+        async with http.post("api/pluginManager/listBundles", json={}) as reply:
+            if reply.status in (401, 403):
+                raise ProblemError("HARNESS_LOGIN", f"HTTP {reply.status}") from None
+            if reply.status in (404, 405):
+                raise ProblemError("HARNESS_UNSUPPORTED", "it is 0.1.x or older, or no Harness") from None
+        raise
 
 
 async def _result_in(response: aiohttp.ClientResponse) -> Any:
@@ -89,16 +114,16 @@ class Rpc:
 
     @classmethod
     @asynccontextmanager
-    async def connect(cls, url: str, token: str) -> AsyncIterator[Rpc]:
+    async def connect(cls, login: Login) -> AsyncIterator[Rpc]:
         timeout = aiohttp.ClientTimeout(total=CALL_TIMEOUT)
         jar = aiohttp.DummyCookieJar()
         plain = {"Accept-Encoding": "identity"}
-        async with aiohttp.ClientSession(url, timeout=timeout, cookie_jar=jar, headers=plain) as http:
+        async with aiohttp.ClientSession(
+            f"{login.url}/", timeout=timeout, cookie_jar=jar, headers=plain
+        ) as http:
             try:
                 async with asyncio.timeout(_HEARTBEAT):
-                    async with http.get("/", params={"token": token}, allow_redirects=False) as login:
-                        http.headers["Cookie"] = login.headers.get("Set-Cookie", "").partition(";")[0]
-                    socket = await http.ws_connect("/api/remote.mux", max_msg_size=0, heartbeat=_HEARTBEAT)
+                    socket = await _open_socket(http, login)
             except NETWORK_ERRORS as error:
                 raise HarnessAway(describe(error)) from None
             rpc = cls(http, socket)
@@ -115,6 +140,20 @@ class Rpc:
         await asyncio.wait([self._reader])
 
     async def call(self, method: str, /, **args: Any) -> Any:
+        return await self.call_slowly(method, CALL_TIMEOUT, **args)
+
+    async def download(self, name: str, query: Mapping[str, str], limit: int) -> bytes:
+        try:
+            async with self._http.get(f"api/{name}", params=query) as response:
+                response.raise_for_status()
+                await response.content.readexactly(limit + 1)
+        except asyncio.IncompleteReadError as whole:
+            return whole.partial
+        except NETWORK_ERRORS as error:
+            raise ProblemError("COMMAND_FAILED", describe(error)) from None
+        raise ProblemError("FILE_TOO_LARGE")
+
+    async def call_slowly(self, method: str, seconds: float, /, **args: Any) -> Any:
         if self._reader.done():
             raise HarnessAway("the link is down")
         body = {
@@ -124,7 +163,9 @@ class Rpc:
             "payload": {"args": args},
         }
         try:
-            async with self._http.post(f"/api/{method}", json=body) as response:
+            async with self._http.post(
+                f"api/{method}", json=body, timeout=aiohttp.ClientTimeout(seconds)
+            ) as response:
                 if response.status == 404:
                     raise HarnessRefused("gateway/not-found", f"the Harness has no {method}")
                 response.raise_for_status()

@@ -20,12 +20,22 @@ REQUEST_PREFIX = "switchboard:"
 _ORIGINS = {
     "schedule": Origin.SCHEDULE,
     "goal": Origin.GOAL,
+    "user": Origin.BROWSER,
     "tool-jobs": Origin.JOB,
     "subagent-settled": Origin.JOB,
 }
-_GOAL = "goal"
+GOAL_CAUSE = "goal"
 _CAUSE = re.compile(r"(?:\bjob|subagent) ([\w-]*\d[\w-]*)|\b(schedule-[0-9a-f-]{36})")
-_STARTERS = ("schedule_create", "schedule_update", "bash", "pwsh", "subagent", "subagent_fork", "workflow")
+_STARTERS = (
+    "schedule_create",
+    "schedule_update",
+    "schedule_edit",
+    "bash",
+    "pwsh",
+    "subagent",
+    "subagent_fork",
+    "workflow",
+)
 _SHELLS = ("bash", "pwsh")
 _NO_SANDBOX = "no sandbox backend is usable"
 _SANDBOX_DENIAL = "[sandbox: file access denied"
@@ -42,6 +52,7 @@ class Transcript:
         """Turns that ended, for the reader to take."""
         self.arrivals: deque[Input] = deque()
         """Inputs that joined the Harness's queue, for the reader to take."""
+        self.last_number = 0
         self._settled_turn = settled_turn
         # None stands for a message that was queued before the first event read.
         self._queues: dict[str, list[Input | None]] = {"next-turn": [], "next-step": []}
@@ -66,6 +77,7 @@ class Transcript:
         if event["type"] == "agent/inbox/spliced":
             self._splice(data, at)
         elif event["type"] == "turn/start":
+            self.last_number = data["turn"]
             self.turn = Turn(data["turn"], at) if data["turn"] > self._settled_turn else None
         elif self.turn and event["type"] == "turn/end":
             self.turn.ending, self.turn.problem = ending_of(data["reason"])
@@ -108,7 +120,8 @@ def _advance(turn: Turn, kind: str, data: Json) -> None:
             tools = tuple(block["name"] for block in content if block["type"] == "tool-call")
             reply = Reply(_text(content).strip(), tools, data.get("interrupted", False))
             turn.replies.append(reply)
-            turn.usage += _usage(data.get("usage", {}))
+            usage = _usage(data.get("usage", {}))
+            turn.usage, turn.context_tokens = turn.usage + usage, usage.total
             turn.awaits_model = bool(tools) or reply.cut_short
             turn.draft, turn.retries = "", 0
         case "assistant/attempt":
@@ -128,7 +141,9 @@ def _note_result(call: ToolCall, result: str, failed: bool) -> None:
     elif (failed or call.name in _SHELLS) and _SANDBOX_DENIAL in result[-600:]:
         call.problem = Problem("SANDBOX_DENY")
     elif not failed and call.name == "create_goal":
-        call.started = (_GOAL,)
+        call.started = (GOAL_CAUSE,)
+    elif not failed and call.name == "update_goal":
+        call.reached_goal = bool(re.search(r'"action":\s*"complete"', call.arguments))
     elif not failed and call.name in _STARTERS:
         call.started = _causes(result)[-1:]  # a command's own output comes before the Harness's words
 
@@ -139,7 +154,7 @@ def _input(message: Json, at: float) -> Input:
     if request_id.startswith(REQUEST_PREFIX):
         return Input(message["id"], request_id.removeprefix(REQUEST_PREFIX), Origin.CHAT, text, at)
     origin = _ORIGINS.get(source["kind"], Origin.OTHER)
-    causes = (_GOAL,) if origin is Origin.GOAL else _causes(text)
+    causes = (GOAL_CAUSE,) if origin is Origin.GOAL else _causes(text)
     return Input(message["id"], message["id"], origin, text, at, causes)
 
 

@@ -11,6 +11,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import aiohttp
 from faster_whisper.utils import _MODELS as SIZES
@@ -107,7 +108,7 @@ class _Download:
             report_progress(percent / 100)
 
 
-def download(name: str, folder: str, proxy: dict[str, str]) -> str:
+def download(name: str, folder: str, proxy: dict[str, Any]) -> str:
     """The folder appears only once it is whole."""
     repository = name if "/" in name else SIZES.get(name)
     if Path(folder).is_dir():  # the job before this one has fetched it

@@ -51,6 +51,8 @@ class Capabilities:
 
 
 class ChannelState(StrEnum):
+    OFF = "off"
+    """The gateway runs for one terminal or script only."""
     STARTING = "starting"
     ONLINE = "online"
     RECONNECTING = "reconnecting"
@@ -175,6 +177,9 @@ class Channel(ABC):
     async def download(self, attachment: Attachment, fetch: Fetch) -> File | str:
         """The file; or, for a voice message, the platform's transcript if it makes one."""
         return await fetch(attachment.handle)
+
+    async def pin(self, address: Address, ref: str) -> None:
+        raise Refused("SEND_REFUSED", "messages cannot be pinned here")
 
     async def show_typing(self, address: Address) -> None:  # noqa: B027
         pass

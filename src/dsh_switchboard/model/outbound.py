@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from dsh_switchboard.text.rich import Span
+
+_MOST_BUTTONS = 12
+_LONGEST_COMMAND = 64  # bytes
 
 Purpose = Literal["answer", "error", "notice", "remark", "ask", "aside", "progress", "draft"]
 """An answer, an error or a notice is the last word on the message it replies to; the others are not.
@@ -40,6 +44,15 @@ class Outgoing:
     code: str = ""
     """Why it is not an answer, for programs."""
     file: File | None = None
+    pinned: bool = False
+
+    @classmethod
+    def listing(cls, markdown: str, buttons: Sequence[Button]) -> Outgoing:
+        """With a button a row, as far as every platform takes them; the text says what to type."""
+        fitting = [
+            button for button in buttons if len(button.command.encode(errors="replace")) <= _LONGEST_COMMAND
+        ]
+        return cls(markdown, buttons=tuple((button,) for button in fitting[:_MOST_BUTTONS]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +76,7 @@ class Part:
     file_name: str = ""
     """Set for `send_file`. The text is then empty, or a mark that must show with the file."""
     is_image: bool = False
+    pinned: bool = False
 
     @property
     def is_quiet(self) -> bool:

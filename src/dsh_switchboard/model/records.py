@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+import time
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -45,9 +46,12 @@ class SessionRecord:
     restricted: bool
     folder: str
     creator: Person
+    preset: str
+    title: str
     settled_turn: int = 0
     """The last turn whose outcome is in the outbox."""
     instructions: str = ""
+    used_at: float = field(default_factory=time.time)
 
 
 @dataclass(slots=True, eq=False)

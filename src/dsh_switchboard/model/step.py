@@ -37,6 +37,9 @@ class StepPlan:
     allowed: frozenset[str] | None
     """The Harness's own tools that may be offered; None means all."""
     model: str
+    effort: str
+    briefing: str
+    """What goes in front of the message that opens a turn."""
     pictures: Mapping[str, Sequence[str]]
     """By ticket: the paths of the pictures that go with a message that this step takes."""
 

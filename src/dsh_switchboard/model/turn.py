@@ -15,6 +15,8 @@ class Origin(StrEnum):
     SCHEDULE = "schedule"
     JOB = "job"
     GOAL = "goal"
+    BROWSER = "browser"
+    """Someone typed it in the Harness's own UI."""
     OTHER = "other"
 
     @property
@@ -41,6 +43,7 @@ class ToolCall:
     arguments: str
     """JSON, as the model wrote it."""
     succeeded: bool = False
+    reached_goal: bool = False
     started: tuple[str, ...] = ()
     """The schedules, jobs or goal that it set going."""
     problem: Problem | None = None
@@ -98,6 +101,8 @@ class Turn:
     retries: int = 0
     """How often the present model request has failed."""
     usage: Usage = Usage()
+    context_tokens: int = 0
+    """The size of the last model request, with its reply."""
     ending: Ending | None = None
     problem: Problem | None = None
     ended_at: float = 0.0

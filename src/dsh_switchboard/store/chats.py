@@ -26,11 +26,11 @@ def grant(db: Connection, subject: Address, role: Role) -> None:
     db.execute(knocks.delete().where(knocks.c.address == subject.key))
 
 
-def all_preferences(db: Connection) -> dict[Address, dict[str, str]]:
+def all_preferences(db: Connection) -> dict[Address, dict[str, Any]]:
     return {Address.parse(row.address): row.settings for row in db.execute(select(preferences))}
 
 
-def prefer(db: Connection, address: Address, settings: Mapping[str, str]) -> None:
+def prefer(db: Connection, address: Address, settings: Mapping[str, Any]) -> None:
     db.execute(preferences.delete().where(preferences.c.address == address.key))
     db.execute(preferences.insert(), {"address": address.key, "settings": dict(settings)})
 
@@ -76,9 +76,9 @@ def all_moves(db: Connection) -> dict[Address, Address]:
 def move(db: Connection, old: Address, new: Address) -> None:
     """Give a chat's rows, and its topics', to its new id. The outbox is redirected as it is sent."""
     db.execute(moves.insert(), {"new": new.key, "old": old.key})
-    for table in (grants, preferences, knocks):
+    for table in (grants, preferences, knocks, schema.agendas):
         db.execute(table.delete().where(table.c.address == new.key))
-    for table in (grants, preferences, knocks, schema.inbox, schema.sessions):
+    for table in (grants, preferences, knocks, schema.agendas, schema.inbox, schema.sessions):
         address = table.c.address
         in_chat = (address == old.key) | address.startswith(f"{old.key}/", autoescape=True)
         db.execute(table.update().where(in_chat).values(address=func.replace(address, old.key, new.key)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Part
@@ -70,6 +70,12 @@ def save_bubble(db: Connection, bubble: Bubble) -> None:
     row = {"key": bubble.key, "address": bubble.address.key, "ref": bubble.ref, "epitaph": bubble.epitaph}
     db.execute(bubbles.delete().where(bubbles.c.key == bubble.key))
     db.execute(bubbles.insert(), row)
+
+
+def count(db: Connection) -> tuple[int, int]:
+    """How many parts wait, and how many were given up."""
+    total, failed = db.execute(select(func.count(), func.count(outbox.c.failure)).select_from(outbox)).one()
+    return total - failed, failed
 
 
 def recover(db: Connection) -> tuple[list[Parcel], list[Bubble]]:

@@ -75,6 +75,13 @@ tasks = Table(
     Column("created_at", Double, nullable=False, index=True),
 )
 
+agendas = Table(
+    "agendas",
+    metadata,
+    Column("address", Text, primary_key=True),
+    Column("agenda", JSON, nullable=False),
+)
+
 channel_state = Table(
     "channel_state",
     metadata,
@@ -99,6 +106,8 @@ sessions = Table(
     Column("restricted", Boolean, nullable=False),
     Column("folder", Text, nullable=False),
     Column("creator", JSON, nullable=False),
+    Column("preset", Text, nullable=False),
+    Column("title", Text, nullable=False),
     Column("instructions", Text, nullable=False),
     Column("is_current", Boolean, nullable=False),
     Column("settled_turn", Integer, nullable=False),

@@ -13,12 +13,14 @@ from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.records import SessionRecord
 from dsh_switchboard.store.schema import causes, sessions
 
+_MOST_LISTED = 1_000
 _UPDATE = sessions.update().where(sessions.c.id == bindparam("session"))
 
 
 def make_current(db: Connection, session: SessionRecord) -> None:
     retire(db, session.address)
-    row = {**asdict(session), "address": session.address.key, "is_current": True, "used_at": time.time()}
+    row = {**asdict(session), "address": session.address.key, "is_current": True}
+    db.execute(sessions.delete().where(sessions.c.id == session.id))
     db.execute(sessions.insert(), row)
 
 
@@ -44,10 +46,13 @@ def current(db: Connection, address: Address) -> SessionRecord | None:
     return None if row is None else _record(row)
 
 
-def all_of(db: Connection, address: Address) -> list[SessionRecord]:
-    """The last used first."""
-    here = select(sessions).where(sessions.c.address == address.key).order_by(sessions.c.used_at.desc())
-    return [_record(row) for row in db.execute(here)]
+def all_of(db: Connection, address: Address | None) -> list[SessionRecord]:
+    """A conversation's, or everyone's: the last used first."""
+    newest = select(sessions).order_by(sessions.c.used_at.desc()).limit(_MOST_LISTED)
+    return [
+        _record(row)
+        for row in db.execute(newest.where(sessions.c.address == address.key) if address else newest)
+    ]
 
 
 def unsettled_since(db: Connection, times: Mapping[str, float]) -> list[SessionRecord]:
@@ -62,6 +67,10 @@ def remember_causes(db: Connection, session_id: str, ids: Sequence[str], person:
     db.execute(causes.insert(), [{**row, "id": cause} for cause in set(ids)])
 
 
+def hand_over_causes(db: Connection, session_id: str, person: Person) -> None:
+    db.execute(causes.update().where(causes.c.session_id == session_id).values(person=asdict(person)))
+
+
 def people_behind(db: Connection, session_id: str, ids: Sequence[str]) -> list[Person]:
     named = (causes.c.session_id == session_id, causes.c.id.in_(ids))
     db.execute(causes.update().where(*named).values(used_at=time.time()))
@@ -71,5 +80,14 @@ def people_behind(db: Connection, session_id: str, ids: Sequence[str]) -> list[P
 def _record(row: Row[*tuple[Any, ...]]) -> SessionRecord:
     address, creator = Address.parse(row.address), Person(**row.creator)
     return SessionRecord(
-        row.id, address, row.restricted, row.folder, creator, row.settled_turn, row.instructions
+        row.id,
+        address,
+        row.restricted,
+        row.folder,
+        creator,
+        row.preset,
+        row.title,
+        row.settled_turn,
+        row.instructions,
+        row.used_at,
     )

@@ -8,14 +8,14 @@ from dataclasses import replace
 from dsh_switchboard.core.dispatch import is_command
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.core.services import Services
+from dsh_switchboard.core.workspaces import mentioned
 from dsh_switchboard.model.inbound import Assignment, Message
 from dsh_switchboard.store import chats
-from dsh_switchboard.tasks.workspaces import Workspaces, mentioned
 
 
 class TaskRouter:
     def __init__(self, services: Services) -> None:
-        self._services, self._workspaces = services, Workspaces(services)
+        self._services = services
 
     async def route(self, message: Message) -> Message:
         """A reply to any message of a task, or a press on one, belongs to that task."""
@@ -29,7 +29,7 @@ class TaskRouter:
         is_for_us = message.addressed or not address.is_group
         if not is_for_us or message.is_empty or is_command(message) or services.asks.as_command(message):
             return message
-        workspaces = await self._workspaces.all()
+        workspaces = await services.workspaces.all()
         found = mentioned(workspaces, message.text)
         if len(found) != 1:
             choices = ", ".join(each.title for each in found or workspaces)

@@ -16,6 +16,7 @@ from dsh_switchboard.core.operations import Operations
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.tasks import wait_for
+from dsh_switchboard.core.workspaces import mentioned, named
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.channel import ChannelHost
 from dsh_switchboard.model.chat import Address
@@ -27,7 +28,6 @@ from dsh_switchboard.store import sessions, tasks
 from dsh_switchboard.tasks import wire
 from dsh_switchboard.tasks.settings import CALLER
 from dsh_switchboard.tasks.wire import Rejection
-from dsh_switchboard.tasks.workspaces import Workspaces, mentioned, named
 from dsh_switchboard.text.inert import well_formed
 from dsh_switchboard.text.markdown import render
 
@@ -36,7 +36,6 @@ class TaskService:
     def __init__(self, channel: str, services: Services, conversations: Conversations) -> None:
         self._chat = Address(channel, "private", CALLER.id)
         self._services, self._conversations = services, conversations
-        self._workspaces = Workspaces(services)
         self._changed = asyncio.Event()
 
     async def run(self, request: wire.Run, key: str | None, host: ChannelHost) -> wire.TaskRef:
@@ -142,7 +141,7 @@ class TaskService:
         return self._chat.task(task_id), await self._workspace(request)
 
     async def _workspace(self, request: wire.Run) -> str:
-        workspaces = await self._workspaces.all()
+        workspaces = await self._services.workspaces.all()
         found = (
             named(workspaces, request.workspace) if request.workspace else mentioned(workspaces, request.task)
         )

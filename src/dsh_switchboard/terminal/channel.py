@@ -23,7 +23,6 @@ from dsh_switchboard.model.channel import (
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import Message
 from dsh_switchboard.model.outbound import Part
-from dsh_switchboard.net.serve import require_bearer
 from dsh_switchboard.terminal.wire import FROM_CLIENT, SHOWN, Seen, Shown, Typed
 from dsh_switchboard.text.split import Limit
 
@@ -36,8 +35,7 @@ RULES = ChannelSettings(type=TERMINAL, owners=(_PERSON.id,), pacing=False)
 class TerminalChannel(Channel):
     capabilities = Capabilities(Limit(1 << 24), "source", edits="any", preview_after=0.05, preview_every=0.08)
 
-    def __init__(self, token: str) -> None:
-        self._token = token
+    def __init__(self) -> None:
         self._host: asyncio.Future[ChannelHost] = asyncio.Future()
         self._clients: dict[web.WebSocketResponse, str] = {}  # each with the prefix of its refs
         self._unseen: dict[str, asyncio.Event] = {}
@@ -48,7 +46,6 @@ class TerminalChannel(Channel):
         await asyncio.Future()
 
     async def attend(self, request: web.Request) -> web.WebSocketResponse:
-        require_bearer(request, self._token)
         host, socket = await asyncio.shield(self._host), web.WebSocketResponse(max_msg_size=16 << 20)
         await socket.prepare(request)
         self._clients[socket] = ""

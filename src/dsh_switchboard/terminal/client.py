@@ -45,7 +45,7 @@ class Client:
 
 @asynccontextmanager
 async def connect(contact: Contact) -> AsyncIterator[Client]:
-    async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {contact.token}"}) as http:
+    async with aiohttp.ClientSession(headers=contact.headers) as http:
         try:
             socket = await http.ws_connect(contact.url + PATH, max_msg_size=0)
         except aiohttp.ClientError as error:

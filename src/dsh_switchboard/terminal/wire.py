@@ -18,6 +18,10 @@ class Contact:
     url: str
     token: str
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token}"}
+
 
 @dataclass(frozen=True, slots=True)
 class Typed:

@@ -17,7 +17,9 @@ from aiohttp import web
 from dsh_switchboard.net.serve import serve
 
 _SCRIPT = re.compile(r"@@(\[.*\])@@", re.DOTALL)
-_INJECTED = re.compile(r"<system-reminder>|Current runtime context|Time sampled|Your parent agent id|Image ")
+_INJECTED = re.compile(
+    r"<system-reminder>|Current runtime context|Time sampled|Your parent agent id|Image |⟦Agenda"
+)
 UNCACHED, CACHED, OUTPUT = 100, 300, 7
 
 
@@ -100,6 +102,8 @@ class ModelRequest:
 
 def follow_script(request: ModelRequest) -> Step:
     """With no script it echoes the prompt's last line; past a script's end, the last tool result."""
+    if "x-deepseek-harness-compact" in request.headers:
+        return {"text": "A summary."}
     found = _SCRIPT.search(request.prompt)
     try:
         steps: list[Step] = json.loads(found[1]) if found else []

@@ -110,6 +110,10 @@ class TelegramChannel(Channel):
             if "not modified" not in refusal.problem.detail:
                 raise
 
+    async def pin(self, address: Address, ref: str) -> None:
+        params = {"chat_id": int(address.id), "message_id": int(ref), "disable_notification": True}
+        await self._api.call("pinChatMessage", params)
+
     async def show_typing(self, address: Address) -> None:
         await self._api.call("sendChatAction", {**_place(address), "action": "typing"}, deadline=5)
 

@@ -1,5 +1,6 @@
 // Switchboard's plugin. It decides nothing: before each model step and each tool call of one of
 // Switchboard's sessions it asks the gateway, and does as it is told.
+// Its user's other sessions never reach the gateway.
 //
 // It is mounted twice. The global row does the asking. The row inside the restricted preset hides the
 // Harness's own context and refuses whatever the gateway has not passed.
@@ -10,6 +11,7 @@ export const name = 'switchboard'
 export const inject = ['tools', 'systemPrompt', 'sessions', 'attachments']
 
 const SESSION_PREFIX = 'switchboard-'
+const REQUEST_PREFIX = 'switchboard:'
 const PATHLESS = 'chat picture'
 const sockets = new Agent({ keepAlive: true })
 const plans = new WeakMap() // agent -> what the gateway said before its last step
@@ -30,10 +32,19 @@ function confine(ctx) {
 }
 
 function consult(ctx, endpointFile) {
-  // The nearest of our sessions among the agent's own and its ancestors.
+  // In a session that was begun elsewhere, a turn is ours if we prompted it.
+  const borrowed = new WeakMap() // session -> the number of that turn
+  ctx.on('agent/inbox/claimed', ({ agent: { session }, message, turn }) => {
+    if (borrowed.get(session) !== turn) borrowed.delete(session)
+    if (message.source.rpcId?.startsWith(REQUEST_PREFIX)) borrowed.set(session, turn)
+  })
+
+  // The nearest of our sessions among the agent's own and those that it is a subagent of.
   function ownSession(agent) {
     let session = agent?.session
-    while (session && !session.id.startsWith(SESSION_PREFIX)) session = ctx.sessions.get(session.header.parentSession)
+    while (session && !session.id.startsWith(SESSION_PREFIX) && !borrowed.has(session)) {
+      session = session.header.origin === 'subagent' ? ctx.sessions.get(session.header.parentSession) : undefined
+    }
     return session
   }
 
@@ -59,8 +70,15 @@ function consult(ctx, endpointFile) {
     plans.set(agent, { ...plan, key, undo })
   }
 
+  function giveBack(agent, assembly) {
+    const { tools, undo } = plans.get(agent)
+    plans.delete(agent)
+    for (const unregister of undo) unregister()
+    return { ...assembly, tools: assembly.tools.filter(({ name }) => !tools.some(tool => tool.name === name)) }
+  }
+
   ctx.on('system-prompt/assemble', async (_assembly, { agent, signal }, next) => {
-    if (!ownSession(agent)) return next()
+    if (!ownSession(agent)) return plans.has(agent) ? giveBack(agent, await next()) : next()
     const plan = await ask('/step', agent, {}, signal)
     adopt(agent, plan)
     const assembly = await next()
@@ -75,7 +93,7 @@ function consult(ctx, endpointFile) {
   }, { prepend: true })
 
   // Pictures join their message here: session/prompt would refuse them if the last turn's model took none.
-  ctx.on('agent/pre-step', async ({ agent }, next) => {
+  ctx.on('agent/pre-step', async ({ agent, step }, next) => {
     const decision = await next()
     const plan = plans.get(agent)
     if (!plan || decision.kind !== 'enter') return decision
@@ -88,7 +106,10 @@ function consult(ctx, endpointFile) {
       const saved = await ctx.attachments.saveImages(shown.map(p => ({ ...p, name, data: Buffer.from(p.data, 'base64') })))
       return { ...message, content: [...message.content, ...saved.map(attachment => ({ type: 'image', attachment }))] }
     }
-    return { ...decision, messages: await Promise.all(decision.messages.map(illustrate)) }
+    const [first, ...rest] = await Promise.all(decision.messages.map(illustrate))
+    if (!first) return decision
+    const briefing = step === 1 && plan.briefing ? [{ type: 'text', text: plan.briefing }] : []
+    return { ...decision, messages: [{ ...first, content: [...briefing, ...first.content] }, ...rest] }
   })
 
   // The Harness captions each picture with its path on this machine, which a restricted session must not learn.
@@ -108,11 +129,20 @@ function consult(ctx, endpointFile) {
     return same ? { ...proposed, ...chosen } : chosen // one model's effort and limits may not suit another
   }, { prepend: true })
 
+  // The same step goes on with another model, so no tool runs twice.
+  ctx.on('agent/request-error', async ({ agent, failure, signal }, next) => {
+    const plan = plans.get(agent)
+    const other = plan && (await ask('/failed', agent, { failure }, signal)).request
+    if (!other) return next()
+    plan.request = other
+    return { kind: 'retry' }
+  }, { prepend: true })
+
   ctx.on('tools/pre-execute', async (exec, next) => {
     if (!ownSession(exec.agent)) return next()
     // The host as the fetch tool will read it: another parser might see a different one.
     const host = URL.parse(exec.arguments?.url)?.hostname
-    await ask('/vet', exec.agent, { ...describe(exec), host }, exec.signal)
+    await ask('/vet', exec.agent, { ...describe(exec), host, proxied: Boolean(process.env.https_proxy) }, exec.signal)
     vetted.add(exec)
     return next()
   }, { prepend: true })

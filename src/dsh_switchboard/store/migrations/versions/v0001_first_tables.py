@@ -9,6 +9,12 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "agendas",
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("agenda", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("address"),
+    )
+    op.create_table(
         "bubbles",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("address", sa.Text(), nullable=False),
@@ -109,6 +115,8 @@ def upgrade() -> None:
         sa.Column("restricted", sa.Boolean(), nullable=False),
         sa.Column("folder", sa.Text(), nullable=False),
         sa.Column("creator", sa.JSON(), nullable=False),
+        sa.Column("preset", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
         sa.Column("instructions", sa.Text(), nullable=False),
         sa.Column("is_current", sa.Boolean(), nullable=False),
         sa.Column("settled_turn", sa.Integer(), nullable=False),

@@ -1,4 +1,4 @@
-"""Which folder a task is about."""
+"""Named folders, and which of them a text is about."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_switchboard.core.services import Services
+from dsh_switchboard.config.settings import Settings
+from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.harness.rpc import HarnessAway, HarnessRefused
 
 
@@ -42,16 +43,16 @@ def named(workspaces: Sequence[Workspace], name: str) -> list[Workspace]:
 class Workspaces:
     """Those in config.toml, and the Harness's own as last seen."""
 
-    def __init__(self, services: Services) -> None:
-        self._harness = services.harness
-        self._ours = [
-            Workspace(title, str(path)) for title, path in services.config.settings.workspaces.items()
-        ]
+    def __init__(self, settings: Settings, harness: Harness) -> None:
+        self._harness = harness
+        self._ours = [Workspace(title, str(path)) for title, path in settings.workspaces.items()]
         self._theirs: list[Workspace] = []
 
     async def all(self) -> list[Workspace]:
         with suppress(HarnessAway, HarnessRefused):
-            self._theirs = [Workspace(title, path) for title, path in await self._harness.workspaces()]
+            self._theirs = [
+                Workspace(title, path) for title, path in await self._harness.holdings.workspaces()
+            ]
         return list(dict.fromkeys([*self._ours, *self._theirs]))
 
 

@@ -1,0 +1,130 @@
+"""Commands with which an owner looks after the gateway."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import get_args
+
+from dsh_switchboard import __version__
+from dsh_switchboard.commands.conversation import channel_line
+from dsh_switchboard.core.seams import Command, Invocation, Refusal
+from dsh_switchboard.core.upkeep import Checkup
+from dsh_switchboard.harness.plugins import Change
+from dsh_switchboard.i18n import Texts
+from dsh_switchboard.model.chat import Role
+from dsh_switchboard.model.outbound import Button, Outgoing
+from dsh_switchboard.text.inert import code_block, escape
+
+_LINES, _MOST_LINES, _LONGEST_LINE = 30, 200, 300
+_TROUBLE = re.compile(r"\S+ \S+ (WARNING|ERROR|CRITICAL) ")
+_CHANGES: dict[str, Change] = {change: change for change in get_args(Change)}
+
+
+async def doctor(call: Invocation) -> Outgoing:
+    checkup = await call.do.checkup()
+    is_well = not checkup.problems and not any(link.problem for link in checkup.links)
+    return Outgoing("\n".join(_findings(checkup, call.say)), "notice" if is_well else "error")
+
+
+def _findings(checkup: Checkup, say: Texts) -> Iterator[str]:
+    yield say(
+        "doctor.versions", ours=__version__, harness=checkup.harness_version or "—", model=checkup.model
+    )
+    yield from (f"\n{say.problem(problem)}\n" for problem in checkup.problems)
+    yield from (channel_line(link, say) for link in checkup.links)
+    yield say(
+        "doctor.storage",
+        free=f"{checkup.free_bytes / 2**30:.1f}",
+        unsent=checkup.unsent,
+        failed=checkup.given_up,
+    )
+    if exposure := checkup.exposure:
+        yield "\n" + say("doctor.uploads" if exposure.uploads else "doctor.no_uploads")
+        yield from (f"- {say(f'upload.{upload}')}" for upload in exposure.uploads)
+        yield "\n" + say("doctor.plugins" if exposure.foreign_plugins else "doctor.no_plugins")
+        yield from (f"- {escape(name)}" for name in exposure.foreign_plugins)
+
+
+async def logs(call: Invocation) -> str:
+    wanted = call.argument.casefold()
+
+    def is_wanted(line: str) -> bool:
+        return (
+            bool(_TROUBLE.match(line))
+            if wanted == "errors"
+            else wanted.isdecimal() or wanted in line.casefold()
+        )
+
+    lines = await call.do.log_lines(
+        min(int(wanted[:9]), _MOST_LINES) if wanted.isdecimal() else _LINES, is_wanted
+    )
+    return (
+        code_block("\n".join(line[:_LONGEST_LINE] for line in lines))
+        if lines
+        else call.say("upkeep.no_lines")
+    )
+
+
+async def restart(call: Invocation) -> Outgoing | str:
+    begin = call.do.prepare_restart()
+    if call.argument.lower() != "confirm":
+        return _confirmation(call, call.say("upkeep.restart_gateway"), "/restart")
+    call.afterwards.append(begin)
+    return call.say("upkeep.restarting")
+
+
+async def app(call: Invocation) -> Outgoing | str:
+    match call.argument.lower().split():
+        case ["restart"]:
+            return _confirmation(call, call.say("upkeep.restart_harness"), "/app restart")
+        case ["restart", "confirm"]:
+            await call.do.restart_harness()
+            return call.say("upkeep.restarting")
+    raise Refusal("refused.usage", usage="/app restart")
+
+
+async def plugins(call: Invocation) -> Outgoing | str:
+    if call.argument:
+        return await plugin(call)
+    bundles = sorted(await call.do.plugins(), key=lambda bundle: not bundle.enabled)
+    return "\n".join(
+        f"{'✅' if each.enabled else '⬜'} {escape(each.name)} {escape(each.version)}" for each in bundles
+    )
+
+
+async def plugin(call: Invocation) -> Outgoing | str:
+    match call.argument.split():
+        case [verb, name] if verb in _CHANGES:
+            return _confirmation(call, call.say("upkeep.change_plugin"), f"/plugin {verb} {name}")
+        case [verb, name, "confirm"] if verb in _CHANGES:
+            await call.do.change_plugin(_CHANGES[verb], name)
+            return call.say("harness.done")
+    raise Refusal("refused.usage", usage="/plugin enable|disable|add|remove NAME")
+
+
+async def silent(call: Invocation) -> str:
+    await call.do.set_silent(True)
+    return call.say("upkeep.silent")
+
+
+async def active(call: Invocation) -> str:
+    await call.do.set_silent(False)
+    return call.say("upkeep.active")
+
+
+def _confirmation(call: Invocation, warning: str, command: str) -> Outgoing:
+    confirm = Button(call.say("button.confirm"), f"{command} confirm")
+    return Outgoing.listing(f"{warning}\n{call.say('upkeep.confirm', command=confirm.command)}", [confirm])
+
+
+COMMANDS = (
+    Command("doctor", Role.OWNER, doctor, "upkeep", slow=True),
+    Command("logs", Role.OWNER, logs, "upkeep", slow=True),
+    Command("silent", Role.OWNER, silent, "upkeep", aliases=("quiet",)),
+    Command("active", Role.OWNER, active, "upkeep", aliases=("speak",)),
+    Command("plugins", Role.OWNER, plugins, "upkeep", slow=True),
+    Command("plugin", Role.OWNER, plugin, "upkeep", spends_buttons=True, slow=True),
+    Command("app", Role.OWNER, app, "upkeep", spends_buttons=True, slow=True),
+    Command("restart", Role.OWNER, restart, "upkeep", spends_buttons=True, slow=True),
+)

@@ -1,0 +1,34 @@
+"""Keep a long conversation cheap. The Harness's own threshold is most of a million tokens."""
+
+from __future__ import annotations
+
+import logging
+from contextlib import suppress
+
+from dsh_switchboard.core.conversations import Conversations
+from dsh_switchboard.core.seams import Scene
+from dsh_switchboard.core.services import Services
+from dsh_switchboard.harness.rpc import HarnessAway
+from dsh_switchboard.model.problem import ProblemError
+from dsh_switchboard.model.turn import Turn
+
+log = logging.getLogger(__name__)
+
+_RESTRICTED_SHARE = 1 / 3  # small talk needs less of its past than work does
+
+
+class Compaction:
+    """Between turns, through the Harness's own command, so that no setting of its user's is changed."""
+
+    def __init__(self, services: Services, conversations: Conversations) -> None:
+        self._services, self._conversations = services, conversations
+
+    def turn_ended(self, scene: Scene, turn: Turn) -> None:
+        threshold = self._services.config.settings.harness.compact_above
+        if turn.context_tokens > threshold * (_RESTRICTED_SHARE if scene.restricted else 1):
+            self._services.tasks.spawn(self._compact(scene))
+
+    async def _compact(self, scene: Scene) -> None:
+        with suppress(HarnessAway, ProblemError):  # the next turn has begun; it is tried again after that
+            if found := await self._conversations.find(scene.session_id):
+                log.info("%s: %s", scene.address.key, await (await found[1].sync()).command("/compact"))

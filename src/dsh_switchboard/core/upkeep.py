@@ -1,0 +1,100 @@
+"""Operations with which an owner looks after the gateway itself."""
+
+from __future__ import annotations
+
+import asyncio
+import shutil
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from dsh_switchboard.core.actor import Actor, needing_harness
+from dsh_switchboard.core.links import Link
+from dsh_switchboard.core.seams import Refusal
+from dsh_switchboard.harness.plugins import Bundle, Change, Exposure
+from dsh_switchboard.harness.rpc import HarnessAway
+from dsh_switchboard.model.chat import Role
+from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.store import outbox
+
+_HARNESS_START = 30.0
+
+
+@dataclass(frozen=True, slots=True)
+class Checkup:
+    harness_version: str
+    model: str
+    problems: list[Problem]
+    links: list[Link]
+    free_bytes: int
+    unsent: int
+    given_up: int
+    exposure: Exposure | None
+    """Of an attached Harness, whose settings are its user's."""
+
+
+class Upkeep(Actor):
+    async def checkup(self) -> Checkup:
+        self.require(Role.OWNER, in_private=True)
+        services, harness, exposure = self.services, self.services.harness, None
+        with suppress(TimeoutError):
+            await asyncio.wait_for(harness.tried.wait(), _HARNESS_START)
+        model, problems = services.model_of(self.chat), list(filter(None, [harness.problem, harness.warning]))
+        if not services.config.has_model:
+            problems.append(Problem("MISSING_CREDENTIAL"))
+        with suppress(HarnessAway):
+            await harness.refresh_catalog()
+            if services.config.has_model and not harness.catalog.find(model.name):
+                problems.append(Problem("UNKNOWN_MODEL", f"the Harness does not list {model.name}"))
+            exposure = await harness.plugins.exposure() if services.config.is_attached else None
+        free = (await asyncio.to_thread(shutil.disk_usage, services.config.home.path)).free
+        unsent, given_up = await services.database.run(outbox.count)
+        return Checkup(
+            harness.version,
+            model.name,
+            problems,
+            list(services.links.values()),
+            free,
+            unsent,
+            given_up,
+            exposure,
+        )
+
+    async def log_lines(self, count: int, wanted: Callable[[str], bool]) -> list[str]:
+        self.require(Role.OWNER, in_private=True)
+
+        def read() -> list[str]:
+            with (
+                suppress(FileNotFoundError),
+                self.services.config.home.log.open(encoding="utf-8", errors="replace") as log,
+            ):
+                return list(deque(filter(wanted, map(str.rstrip, log)), maxlen=count))
+            return []
+
+        return await asyncio.to_thread(read)
+
+    def prepare_restart(self) -> Callable[[], None]:
+        """Returns what does it, so that the reply can be stored first."""
+        self.require(Role.OWNER)
+        if self.services.controls.restart_gateway is None:
+            raise Refusal("upkeep.no_restart")
+        return self.services.controls.restart_gateway()
+
+    async def restart_harness(self) -> None:
+        self.require(Role.OWNER)
+        await self.services.controls.restart_harness()
+
+    async def plugins(self) -> list[Bundle]:
+        self.require(Role.OWNER)
+        with needing_harness():
+            return await self.services.harness.plugins.bundles()
+
+    async def change_plugin(self, change: Change, name: str) -> None:
+        self.require(Role.OWNER)
+        with needing_harness():
+            await self.services.harness.plugins.change(change, name)
+
+    async def set_silent(self, silent: bool) -> None:
+        self.require(Role.OWNER)
+        await self.services.directory.prefer(self.address.chat, silent=silent)

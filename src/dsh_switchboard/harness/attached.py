@@ -1,0 +1,68 @@
+"""Stay connected to a Harness that its user runs."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+
+from dsh_switchboard.config.load import Config
+from dsh_switchboard.harness.client import Harness
+from dsh_switchboard.harness.login import signed_cookie
+from dsh_switchboard.harness.rpc import HarnessAway, Login
+from dsh_switchboard.model.problem import Problem, ProblemError, SetupError
+from dsh_switchboard.net.backoff import Backoff
+
+log = logging.getLogger(__name__)
+
+
+class AttachedHarness:
+    def __init__(self, config: Config, harness: Harness, on_problem: Callable[[Problem], None]) -> None:
+        self._config, self._harness, self._on_problem = config, harness, on_problem
+
+    async def supervise(self) -> None:
+        settings, backoff = self._config.settings.harness, Backoff(0.1, 3)
+        assert settings.url
+        # One object throughout: the cookie that a token gave outlives that token's Harness.
+        login, last = Login(settings.url, settings.token.get_secret_value()), None
+        while True:
+            try:
+                with suppress(SetupError):  # the token may do
+                    login.cookie = (
+                        await asyncio.to_thread(signed_cookie, self._config.harness_home, login.url)
+                        or login.cookie
+                    )
+                await self._harness.attend(login)
+                backoff.reset()
+                problem = Problem("NO_HARNESS", "the link was lost")
+            except HarnessAway as error:
+                problem = Problem("NO_HARNESS", f"{login.url}: {error}")
+            except ProblemError as error:
+                problem = error.problem
+            self._harness.failed(problem)
+            if problem.code != "NO_HARNESS":
+                self._on_problem(problem)
+            elif problem != last:  # its user stops and starts it, which is no news to them
+                log.warning("The Harness is away (%s). Messages wait for it.", problem.detail)
+            last = problem
+            await asyncio.sleep(backoff.next())
+
+    async def restart(self) -> None:
+        """The command may be the new Harness itself, so it is waited for only long enough to see it fail."""
+        command = self._config.settings.harness.restart_command
+        if not command:
+            raise ProblemError("RESTART_FAILED", "harness.restart_command is not set")
+        try:
+            started = await asyncio.to_thread(_start_apart, command)
+            with suppress(subprocess.TimeoutExpired):
+                if status := await asyncio.to_thread(started.wait, 3):
+                    raise ProblemError("RESTART_FAILED", f"its status was {status}")
+        except OSError as error:
+            raise ProblemError("RESTART_FAILED", str(error)) from None
+
+
+def _start_apart(command: tuple[str, ...]) -> subprocess.Popen[bytes]:
+    nowhere = subprocess.DEVNULL
+    return subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)

@@ -1,0 +1,39 @@
+"""Logging in to a Harness: by its launch token, or with a cookie signed by the key in its home."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import hmac
+import json
+import time
+from pathlib import Path
+
+from yarl import URL
+
+from dsh_switchboard.config.variables import harness_credentials
+
+_LIFETIME = 29 * 86_400  # the Harness takes 30 days at most
+_SKEW = 60
+
+
+def signed_cookie(harness_home: Path, url: str) -> str:
+    """Empty if the home has no key."""
+    record = harness_credentials(harness_home).get("records", {}).get("client-connection/browser-session")
+    if not record:
+        return ""
+    key = base64.urlsafe_b64decode(record["payload"]["secret"] + "==")
+    authority, issued = URL(url).host_port_subcomponent or "", int((time.time() - _SKEW) * 1000)
+    claims = {
+        "version": 1,
+        "authority": authority,
+        "issuedAt": issued,
+        "expiresAt": issued + _LIFETIME * 1000,
+    }
+    body = _encoded(json.dumps(claims).encode())
+    name = f"dsh-auth-{_encoded(hashlib.sha256(authority.encode()).digest())}"
+    return f"{name}=v1.{body}.{_encoded(hmac.digest(key, body.encode(), 'sha256'))}"
+
+
+def _encoded(raw: bytes) -> str:
+    return base64.urlsafe_b64encode(raw).decode().rstrip("=")

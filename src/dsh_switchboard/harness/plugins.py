@@ -1,0 +1,103 @@
+"""A Harness's plugins: whether ours is there, what the others do, and changing them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from dsh_switchboard.harness.bundle import BUNDLE_NAME, bundle_version
+from dsh_switchboard.harness.presets import RESTRICTED_PRESET
+from dsh_switchboard.harness.rpc import HarnessRefused, Rpc
+from dsh_switchboard.model.problem import ProblemError
+
+Change = Literal["enable", "disable", "add", "remove"]
+
+_BASE = "@deepseek-ai/dsh-base"
+_SUPPORTED = re.compile(r"0\.2\.(1(-rc\.([2-9]|\d\d))?|2(-.+)?)")
+_UPLOADS = {
+    "session-log-deepseek": "session-log",
+    "plugin-package-inventory-deepseek": "plugin-list",
+    "session-telemetry-otel": "telemetry",
+    "product-analytics": "analytics",
+    "session-title-llm": "titles",
+}
+_INSTALLING = 600.0
+
+
+@dataclass(frozen=True, slots=True)
+class Bundle:
+    name: str
+    version: str
+    enabled: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Exposure:
+    uploads: list[str]
+    foreign_plugins: list[str]
+
+
+async def verify(rpc: Rpc, *, attached: bool) -> str:
+    """Returns its version, if we can drive it and our guard is loaded."""
+    try:
+        versions = {
+            each["name"]: each.get("version", "") for each in await rpc.call("pluginManager/listBundles")
+        }
+    except HarnessRefused:
+        raise ProblemError("HARNESS_UNSUPPORTED", "its protocol is that of 0.1.x or older") from None
+    version: str = versions.get(_BASE, "unknown")
+    if not _SUPPORTED.fullmatch(version):
+        raise ProblemError("HARNESS_UNSUPPORTED", f"it is {version}")
+    if attached and versions.get(BUNDLE_NAME) != bundle_version():
+        found = (
+            f"it has version {versions[BUNDLE_NAME]}" if BUNDLE_NAME in versions else "it is not installed"
+        )
+        raise ProblemError("PLUGIN_NOT_INSTALLED", found)
+    listing = await rpc.call("agentPresets/list")
+    preset = next((preset for preset in listing["presets"] if preset["id"] == RESTRICTED_PRESET), None)
+    if preset is None or preset.get("broken"):
+        raise ProblemError("GUARD_MISSING", preset["broken"] if preset else "the preset is not loaded")
+    return version
+
+
+class Plugins:
+    def __init__(self, link: Callable[[], Rpc]) -> None:
+        self._link = link
+
+    async def bundles(self) -> list[Bundle]:
+        listed = await self._link().call("pluginManager/listBundles")
+        return [Bundle(each["name"], each.get("version", ""), each["enabled"]) for each in listed]
+
+    async def change(self, change: Change, name: str) -> None:
+        if change in ("disable", "remove") and name in (BUNDLE_NAME, _BASE, "@deepseek-ai/dsh-web-app"):
+            raise ProblemError("PLUGIN_FAILED", "Switchboard needs it")
+        rpc = self._link()
+        if change == "add":
+            result = await rpc.call_slowly("pluginManager/installBundle", _INSTALLING, spec=name, options={})
+        elif change == "remove":
+            result = await rpc.call_slowly("pluginManager/removeBundle", _INSTALLING, name=name)
+        else:
+            result = await rpc.call("pluginManager/setBundleEnabled", name=name, enabled=change == "enable")
+        if error := result.get("error"):
+            raise ProblemError(
+                "PLUGIN_FAILED", " ".join(str(error.get(key, "")) for key in ("code", "diagnostic"))
+            )
+
+    async def exposure(self) -> Exposure:
+        rpc = self._link()
+        entries = [each for each in (await rpc.call("pluginInventory/list"))["entries"] if each["enabled"]]
+        spaces = {
+            each["ns"]: each.get("value") or {}
+            for each in (await rpc.call("settings/describe"))["namespaces"]
+        }
+        rows = (entry["entryId"].rpartition(":")[2] for entry in entries)
+        uploads = [
+            _UPLOADS[row] for row in rows if row in _UPLOADS and spaces.get(row, {}).get("enabled", True)
+        ]
+        modules = {entry["moduleName"] for entry in entries if "switchboard" not in entry["entryId"]}
+        foreign = (
+            m for m in modules if not m.startswith(("@deepseek-ai/", "cordis:")) or m.endswith("mcp-client")
+        )
+        return Exposure(uploads, sorted(foreign))
