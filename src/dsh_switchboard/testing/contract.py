@@ -38,6 +38,8 @@ def _is_at_rest(talk: Talk) -> bool:
 
 class ChannelContract:
     make_platform: ClassVar[Callable[[], Platform]]
+    state_when_refused: ClassVar[str] = "dormant"
+    """A channel that is dialled stays "reconnecting": the next caller may have the right secret."""
 
     @pytest.fixture(scope="class")
     @classmethod
@@ -216,7 +218,7 @@ class ChannelContract:
             await stage.first_owner(second).ask("to the second bot")
             await until(lambda: "CHANNEL_BAD_CREDENTIAL" in stage.output, lambda: stage.output)
             status = await stage.first_owner().ask("/status", "second: online")
-            assert "wrong: dormant" in status.text
+            assert f"wrong: {self.state_when_refused}" in status.text
             assert not any("second bot" in text for text in stage.first_owner().texts)
             await stage.restart(channels={"second": None, "wrong": None})
         assert second.violations == []
