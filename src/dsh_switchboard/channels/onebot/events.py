@@ -11,6 +11,7 @@ from dsh_switchboard.channels.onebot.recent import Recent
 from dsh_switchboard.channels.onebot.segments import Json, Segment, parse
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import BotAdded, Message
+from dsh_switchboard.text.inert import well_formed
 
 _ANONYMOUS = "80000000"  # what everyone without a name posts as
 _TWIN_WITHIN = 10  # seconds
@@ -56,11 +57,11 @@ class Reader:
         forwards = [forward.first("id") for forward in content.forwards]
         notes = json.dumps({"mentions": mentions, "forwards": forwards})
         return Message(
-            id=f"{self.bot_id}:{chat.kind}:{chat.id}:{name}",
+            id=f"{self.bot_id}:{chat.kind}:{chat.id}:{well_formed(name)}",
             address=chat,
             sender=sender,
             text=text,
-            sent_at=sent_at,
+            sent_at=float(sent_at),
             ref=ref,
             addressed=self.bot_id in content.mentions,
             replying_to=content.reply,

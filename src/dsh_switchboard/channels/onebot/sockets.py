@@ -28,10 +28,11 @@ class NobodyDialled(Unreachable):
 
 class Dialler:
     def __init__(self, settings: OneBotSettings, proxy: Proxy) -> None:
-        self._url, token = settings.url, settings.token.get_secret_value()
+        url, token = URL(settings.url), settings.token.get_secret_value()
+        self._url = url.with_path(url.path, keep_query=True)  # through a proxy, an empty path is not "/"
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._http = proxy.client_for(settings.url)
-        self.own_host = URL(settings.url).host or ""
+        self.own_host = url.host or ""
 
     @asynccontextmanager
     async def link(self) -> AsyncIterator[Link]:
