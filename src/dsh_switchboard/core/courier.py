@@ -107,10 +107,17 @@ async def _replace_bubble(route: Route, parcel: Parcel) -> bool:
     if not parcel.closes:
         return False
     bubble = route.bubbles.get(parcel.closes)
+    # A live message spins until its last edit, and then refuses a repeat of it.
+    is_live = route.link.channel.capabilities.edits == "live"
     try:
-        if bubble and route.can_edit(bubble) and not parcel.tried_at:
+        if bubble and route.can_edit(bubble) and (is_live or not parcel.tried_at):
             await route.link.channel.edit(bubble.address.shown_in, bubble.ref, parcel.part)
             return True
+    except OutcomeUnknown:
+        if is_live:
+            parcel.tried_at = parcel.tried_at or time.time()
+            await route.database.run(outbox.set_tried_at, parcel, parcel.tried_at)
+        raise
     except Refused as refusal:
         log.debug("A message in %s could not be edited: %s", parcel.address.key, refusal)
     return parcel.part.is_quiet
