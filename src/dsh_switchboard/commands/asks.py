@@ -29,8 +29,8 @@ def _code(call: Invocation) -> str:
 
 
 COMMANDS = (
-    Command("approve", Role.OPERATOR, approve, "asks"),
-    Command("reject", Role.OPERATOR, reject, "asks"),
-    Command("answer", Role.MEMBER, answer),
+    Command("approve", Role.OPERATOR, approve, "asks", spends_buttons=True),
+    Command("reject", Role.OPERATOR, reject, "asks", spends_buttons=True),
+    Command("answer", Role.MEMBER, answer, spends_buttons=True),
     Command("pick", Role.MEMBER, pick),
 )
