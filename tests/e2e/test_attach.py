@@ -36,6 +36,7 @@ async def test_the_attach_cycle_leaves_the_users_harness_as_it_was(own, theirs):
     for _ in range(2):
         assert (await own.run("harness", "install")).returncode == 0
     await owner.expect("echo: waiting for the plugin")
+    assert "GUARD_MISSING" not in own.output
     assert own.requests("waiting for")[0].body["model"] == "deepseek-v4-pro" and own.harness() is None
     await member.ask(script(shell("true")), "not available in this chat")
     await owner.ask("/model deepseek-flash", "deepseek-flash")

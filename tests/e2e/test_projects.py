@@ -1,11 +1,13 @@
 """Folders, files and sessions."""
 
 import io
+import re
 import subprocess
 import zipfile
 
 import pytest
 
+from dsh_switchboard.harness.rpc import Login, Rpc
 from dsh_switchboard.testing import script
 from dsh_switchboard.testing.steps import hold, remind
 from dsh_switchboard.testing.waiting import until
@@ -130,3 +132,18 @@ async def test_a_session_that_is_taken_over_leaves_its_old_conversation(shared):
     assert shared.requests("the new holder")[0].session_id == session_id
     assert shared.requests("the old holder")[0].session_id != session_id
     assert not any("new holder" in text for text in first.texts)
+
+
+async def test_in_the_browser_our_sessions_are_titled_by_their_chat_and_grouped_by_folder(own):
+    await own.start()
+    project(own, "blog")
+    owner = own.owner()
+    await owner.ask("/cd blog", "Working in")
+    await owner.ask("mend the feed")
+    await own.restart(harness={"web_ui": True})
+    link = await until(lambda: re.search(r"browser UI: (\S+)/\?token=(\S+)", own.output))
+    async with Rpc.connect(Login(*link.groups())) as browser:
+        (listed,) = (await browser.call("session/list", _request={}))["items"]
+        workspaces = (await browser.open("workspace/follow"))[0]["value"]["items"]
+    assert re.fullmatch("tg · .+ · mend the feed", listed["projections"]["values"]["title"])
+    assert [w["title"] for w in workspaces if listed["sessionId"] in w["sessionIds"]] == ["Switchboard: blog"]

@@ -35,6 +35,7 @@ class Record:
     parent: str = ""
     mentions: list = field(default_factory=list)
     is_recalled: bool = False
+    is_pinned: bool = False
     card: "Card | None" = None
     file: Upload | None = None
 
@@ -84,6 +85,7 @@ class OpenApi:
             ("PUT", messages + "/{id}", self._edit_text),
             ("GET", messages + "/{id}/resources/{key}", self._download),
             ("POST", "/open-apis/im/v1/{kind:images|files}", self._upload),
+            ("POST", "/open-apis/im/v1/pins", self._pin),
             ("POST", cards, self._card_create),
             ("POST", cards + "/id_convert", self._card_find),
             ("PUT", cards + "/{id}", self._card_replace),
@@ -137,6 +139,9 @@ class OpenApi:
 
     async def _bot(self, _request):
         return web.json_response({"code": 0, "bot": {"open_id": BOT_ID, "app_name": "Whale"}})
+
+    async def _pin(self, request):
+        self.records[(await request.json())["message_id"]].is_pinned = True
 
     async def _send(self, request):
         to, id_type = (await request.json())["receive_id"], request.query["receive_id_type"]

@@ -25,7 +25,7 @@ from dsh_switchboard.config.settings import ChannelSettings, WebAddress
 from dsh_switchboard.i18n import Texts, language_of
 from dsh_switchboard.model.channel import ChannelType, Identity
 from dsh_switchboard.model.problem import ProblemError, SetupError
-from dsh_switchboard.net.proxy import normalise_proxy
+from dsh_switchboard.net.proxy import is_loopback, normalise_proxy
 
 Result = TypeVar("Result")
 
@@ -115,7 +115,7 @@ class _Wizard:
         if offered:
             typer.echo(f"It offers: {', '.join(offered[:20])}{', …' * (len(offered) > 20)}")
         model = _ask("Model", str, offered[0] if offered else None)
-        if not self._passes(lambda: check_model(api, url, key, model, self.config.proxy)):
+        if not self._passes(lambda: check_model(api, url, key, model, self.config.proxy), url):
             return False
         provider = {
             "api": api,
@@ -132,7 +132,8 @@ class _Wizard:
     def _set_up_channel(self, type_name: str, kind: ChannelType[Any]) -> tuple[str, Identity] | None:
         name = self._name_channel(type_name)
         known = self.config.settings.channels.get(name)
-        kept = {field: getattr(known, field) for field in known.model_fields_set} if known else {}
+        asked = dict.fromkeys(kind.settings.questions({}))
+        kept = {key: getattr(known, key) for key in known.model_fields_set - asked.keys()} if known else {}
         typer.echo(kind.setup_steps)
         while True:
             if (typed := _ask_fields(kind.settings)) is None:
@@ -142,15 +143,17 @@ class _Wizard:
             except ValidationError as error:
                 typer.secho(f"✗ {explain_invalid(error, kind.settings, (name,))}", fg="red")
                 continue
-            if found := self._passes(partial(self._check, kind, settings)):
+            if found := self._passes(partial(self._check, kind, settings), *typed.values()):
                 break
+            if not kind.settings.credentials and not typer.confirm("Try again?", default=True):
+                return None
         typer.echo(f"This channel is {found[0].name}.")
         for field, value in typed.items():
             if isinstance(getattr(settings, field), SecretStr):
                 typed[field] = self._save_secret(re.sub(r"\W", "_", f"{name}_{field}").upper(), value)
             else:
                 typed[field] = getattr(settings, field)
-        self._save(("channels", name), {"type": type_name, **typed}, _ACCESS_COMMENT)
+        self._save(("channels", name), {"type": type_name, **asked, **typed}, _ACCESS_COMMENT)
         return name, found[0]
 
     async def _check(self, kind: ChannelType[Any], settings: ChannelSettings) -> Identity:
@@ -171,8 +174,10 @@ class _Wizard:
         numbered = (f"{type_name}{number}" for number in range(2, len(channels) + 3))
         return next(name for name in (type_name, *numbered) if name not in channels)
 
-    def _passes(self, check: Callable[[], Awaitable[Result]]) -> tuple[Result] | None:
-        """Runs a check, and offers a proxy if its host cannot be reached."""
+    def _passes(self, check: Callable[[], Awaitable[Result]], *typed: str) -> tuple[Result] | None:
+        """Runs a check, and offers a proxy if its host cannot be reached, unless a local one was typed."""
+        hosts = (re.match(r"\w+://(\[.*\]|[^:/]*)", each) for each in typed)
+        is_local = any(host and is_loopback(host[1]) for host in hosts)
 
         async def run() -> Result:
             return await check()
@@ -182,7 +187,7 @@ class _Wizard:
                 result = asyncio.run(run())
             except ProblemError as error:
                 typer.secho(f"✗ {Texts('en').cause(error.problem)} {error.problem.detail}", fg="red")
-                if not error.problem.code.endswith("NETWORK"):
+                if is_local or not error.problem.code.endswith("NETWORK"):
                     return None
                 if not (
                     proxy := _ask(

@@ -21,7 +21,7 @@ def save_secret(home: Home, name: str, value: str) -> str:
 
 
 def save_settings(home: Home, table: tuple[str, ...], values: Mapping[str, Any], comment: str = "") -> None:
-    """Set keys in a table. `comment` heads the table if it is new."""
+    """Set keys in a table; None removes one. `comment` heads the table if it is new."""
     template = resources.files(__package__).joinpath("template.toml")
     document = tomlkit.parse(read_text(home.config) or template.read_text(encoding="utf-8"))
     target: Any = document
@@ -32,5 +32,9 @@ def save_settings(home: Home, table: tuple[str, ...], values: Mapping[str, Any],
             for line in comment.splitlines() if is_last else ():
                 target[name].add(tomlkit.comment(line))
         target = target[name]
-    target.update(values)
+    for key, value in values.items():
+        if value is None:
+            target.pop(key, None)
+        else:
+            target[key] = value
     write_private(home.config, tomlkit.dumps(document))

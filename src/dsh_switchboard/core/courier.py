@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
@@ -38,6 +39,7 @@ class Route:
     locate: Callable[[Address], Address]
     on_moved: Callable[[Address, Address], Awaitable[None]]
     on_failed: Callable[[Parcel, Problem], None]
+    alert: Callable[[Problem, str], None]
 
     def can_edit(self, bubble: Bubble) -> bool:
         is_still_there = self.locate(bubble.address) == bubble.address
@@ -111,13 +113,9 @@ async def _replace_bubble(route: Route, parcel: Parcel) -> bool:
     is_live = route.link.channel.capabilities.edits == "live"
     try:
         if bubble and route.can_edit(bubble) and (is_live or not parcel.tried_at):
-            await route.link.channel.edit(bubble.address.shown_in, bubble.ref, parcel.part)
+            async with _noted_as_tried(route, parcel) if is_live else nullcontext():
+                await route.link.channel.edit(bubble.address.shown_in, bubble.ref, parcel.part)
             return True
-    except OutcomeUnknown:
-        if is_live:
-            parcel.tried_at = parcel.tried_at or time.time()
-            await route.database.run(outbox.set_tried_at, parcel, parcel.tried_at)
-        raise
     except Refused as refusal:
         log.debug("A message in %s could not be edited: %s", parcel.address.key, refusal)
     return parcel.part.is_quiet
@@ -127,26 +125,37 @@ async def _send(route: Route, parcel: Parcel) -> str:
     channel, part, address = route.link.channel, parcel.part, route.locate(parcel.address)
     if address != parcel.address:
         part = replace(part, reply_to="")  # message handles do not survive a move
-    address, was_certain = address.shown_in, not parcel.tried_at
-    if was_certain:
-        parcel.tried_at = time.time()
-        await route.database.run(outbox.set_tried_at, parcel, parcel.tried_at)
-    else:
+    address = address.shown_in
+    if parcel.tried_at:
         try:
             if ref := await channel.find_sent(address, part, parcel.tried_at):
                 return ref
         except (OutcomeUnknown, Refused):
             part = as_repeat(part, channel.capabilities)
-    if bubble := route.bubbles.get(parcel.opens):
-        bubble.shown_at = time.time()
+    bubble = route.bubbles.get(parcel.opens)
     try:
-        if part.file_name:
-            return await channel.send_file(address, part, await route.database.run(outbox.file_of, part))
-        return await channel.send(address, part)
-    except ChannelError as error:
+        async with _noted_as_tried(route, parcel):
+            if bubble:
+                bubble.shown_at = time.time()
+            if part.file_name:
+                return await channel.send_file(address, part, await route.database.run(outbox.file_of, part))
+            return await channel.send(address, part)
+    except ChannelError:
         if bubble:
             bubble.shown_at = 0  # a word typed now may be about anything
-        if was_certain and not isinstance(error, OutcomeUnknown):
+        raise
+
+
+@asynccontextmanager
+async def _noted_as_tried(route: Route, parcel: Parcel) -> AsyncIterator[None]:
+    """On disk before the attempt, so that a repeat after a crash is known for one."""
+    if is_first := not parcel.tried_at:
+        parcel.tried_at = time.time()
+        await route.database.run(outbox.set_tried_at, parcel, parcel.tried_at)
+    try:
+        yield
+    except ChannelError as error:
+        if is_first and not isinstance(error, OutcomeUnknown):
             parcel.tried_at = 0
             await route.database.run(outbox.set_tried_at, parcel, 0)
         raise

@@ -53,6 +53,7 @@ class Delivery:
                 directory.current,
                 on_moved,
                 self._on_failed,
+                self.alert,
             )
             for name, link in links.items()
         }

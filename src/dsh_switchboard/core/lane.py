@@ -10,7 +10,7 @@ from collections import deque
 from dsh_switchboard.core.courier import Route, deliver, show
 from dsh_switchboard.core.rates import Pacer
 from dsh_switchboard.core.tasks import wait_for
-from dsh_switchboard.model.channel import ChannelError, RateLimited
+from dsh_switchboard.model.channel import ChannelError, Misconfigured, RateLimited
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Part
 from dsh_switchboard.model.records import Bubble, Parcel
@@ -92,12 +92,13 @@ class Lane:
         except RateLimited as limit:
             self._paused_until = time.monotonic() + limit.seconds
         except Exception as error:
+            if isinstance(error, Misconfigured):
+                self._route.alert(error.problem, self._route.link.name)
             level = logging.DEBUG if isinstance(error, ChannelError) else logging.ERROR
             log.log(
                 level, "Sending on %s failed; it will be tried again.", self._route.link.name, exc_info=True
             )
             self._retry_at = time.monotonic() + self._backoff.next()
-        for (
-            pacer
-        ) in pacers:  # counted from the reply, so that jitter cannot squeeze two sends into one window
+        # Counted from the reply, so that jitter cannot squeeze two sends into one window.
+        for pacer in pacers:
             pacer.record(time.monotonic())

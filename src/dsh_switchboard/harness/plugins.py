@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -24,6 +26,7 @@ _UPLOADS = {
     "session-title-llm": "titles",
 }
 _INSTALLING = 600.0
+_LOADING = 10.0  # a running Harness lists a new bundle before it has loaded it
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +58,21 @@ async def verify(rpc: Rpc, *, attached: bool) -> str:
             f"it has version {versions[BUNDLE_NAME]}" if BUNDLE_NAME in versions else "it is not installed"
         )
         raise ProblemError("PLUGIN_NOT_INSTALLED", found)
-    listing = await rpc.call("agentPresets/list")
-    preset = next((preset for preset in listing["presets"] if preset["id"] == RESTRICTED_PRESET), None)
-    if preset is None or preset.get("broken"):
-        raise ProblemError("GUARD_MISSING", preset["broken"] if preset else "the preset is not loaded")
+    deadline = time.monotonic() + _LOADING * attached
+    while fault := await _guard_fault(rpc):
+        if time.monotonic() >= deadline:
+            raise ProblemError("GUARD_MISSING", fault)
+        await asyncio.sleep(0.1)
     return version
+
+
+async def _guard_fault(rpc: Rpc) -> str:
+    presets = {each["id"]: each for each in (await rpc.call("agentPresets/list"))["presets"]}
+    return (
+        presets[RESTRICTED_PRESET].get("broken", "")
+        if RESTRICTED_PRESET in presets
+        else "the preset is not loaded"
+    )
 
 
 class Plugins:

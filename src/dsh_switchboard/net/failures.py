@@ -17,6 +17,9 @@ NEVER_CONNECTED = (
 
 NETWORK_ERRORS = (*NEVER_CONNECTED, aiohttp.ClientError, OSError, EOFError)
 
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+"""What reading a frame of an unexpected shape raises."""
+
 
 def describe(error: BaseException) -> str:
     """One line without the request's address, which may hold a secret."""

@@ -78,6 +78,9 @@ class FeishuChannel(Channel):
         await self._receiver.presses_acked(ref)
         await self._sender.edit(address, ref, part)
 
+    async def pin(self, address: Address, ref: str) -> None:
+        await self._api.call("POST", "im/v1/pins", {"message_id": ref})
+
     async def find_sent(self, address: Address, part: Part, since: float) -> str | None:
         if time.time() - since < _KEY_PROTECTS:
             return None

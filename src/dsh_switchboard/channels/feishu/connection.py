@@ -17,7 +17,7 @@ from yarl import URL
 from dsh_switchboard.channels.feishu import frames
 from dsh_switchboard.channels.feishu.api import Json
 from dsh_switchboard.model.channel import ChannelError, Misconfigured, Unreachable
-from dsh_switchboard.net.failures import NETWORK_ERRORS, describe
+from dsh_switchboard.net.failures import MALFORMED, NETWORK_ERRORS, describe
 from dsh_switchboard.net.proxy import Proxy
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 Ack = Callable[[int, Json | None], Awaitable[None]]
 """Takes a status, and a callback's answer."""
 
-MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
 _BAD_ADDRESS = "the long connection's address is unusable"
 _HANDSHAKE = 15.0
 _LONGEST_PING_INTERVAL = 30.0  # the platform's usual 120 s would hide a deaf link for four minutes

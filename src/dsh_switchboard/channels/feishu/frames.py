@@ -6,10 +6,10 @@ import base64
 import json
 from typing import Any
 
+from cachetools import FIFOCache
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from dsh_switchboard.channels.feishu.api import Json
-from dsh_switchboard.channels.feishu.recent import Recent
 
 CONTROL, DATA = 0, 1
 _MOST_PARTS, _MOST_UNFINISHED, _LARGEST_EVENT = 64, 16, 4 << 20
@@ -56,7 +56,7 @@ class Joiner:
     """A large event comes in several frames, in any order."""
 
     def __init__(self) -> None:
-        self._unfinished: Recent[dict[int, bytes]] = Recent(_MOST_UNFINISHED)
+        self._unfinished: FIFOCache[str, dict[int, bytes]] = FIFOCache(_MOST_UNFINISHED)
 
     def add(self, frame: Any) -> bytes | None:
         """The whole payload, if this frame completes it."""
@@ -65,11 +65,10 @@ class Joiner:
         if count <= 1:
             return bytes(frame.payload)
         key = f"{headers['message_id']}/{count}"
-        parts = (self._unfinished.get(key) or {}) | {number: frame.payload}
-        self._unfinished.drop(key)
+        parts = self._unfinished.pop(key, {}) | {number: frame.payload}
         if not 0 <= number < count <= _MOST_PARTS or sum(map(len, parts.values())) > _LARGEST_EVENT:
             raise ValueError(f"part {number} of {count} is out of bounds")
         if len(parts) == count:
             return b"".join(parts[each] for each in range(count))
-        self._unfinished.put(key, parts)
+        self._unfinished[key] = parts
         return None

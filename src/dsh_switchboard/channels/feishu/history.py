@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from cachetools import FIFOCache
+
 from dsh_switchboard.channels.feishu.api import Json, OpenApi, Rejection
 from dsh_switchboard.channels.feishu.content import Content, read_content
 from dsh_switchboard.channels.feishu.outgoing import Sender
-from dsh_switchboard.channels.feishu.recent import Recent
 from dsh_switchboard.model.chat import Person
 from dsh_switchboard.model.inbound import Message, Quote
 
@@ -17,8 +18,8 @@ _REMEMBERED = 5_000
 class History:
     def __init__(self, api: OpenApi, app_id: str, sender: Sender) -> None:
         self._api, self._app_id, self._sender = api, app_id, sender
-        self._ours: Recent[bool] = Recent(_REMEMBERED)
-        self._quoted_roots: Recent[bool] = Recent(_REMEMBERED)
+        self._ours: FIFOCache[str, bool] = FIFOCache(_REMEMBERED)
+        self._quoted_roots: FIFOCache[str, bool] = FIFOCache(_REMEMBERED)
 
     async def is_ours(self, ref: str) -> bool:
         if self._sender.text_of(ref) is not None:
@@ -26,9 +27,10 @@ class History:
         if (known := self._ours.get(ref)) is not None:
             return known
         try:
-            return self._ours.put(ref, (await self._fetch(ref))["sender"]["id"] == self._app_id)
+            known = self._ours[ref] = bool((await self._fetch(ref))["sender"]["id"] == self._app_id)
         except Rejection:
             return False
+        return known
 
     async def with_quote(self, message: Message) -> Message:
         """Every message in a thread replies to its root, which is worth quoting only once."""
@@ -37,7 +39,7 @@ class History:
             return message
         author, content = await self._read(ref)
         if ref == message.address.shown_in.topic and not message.text.startswith("/"):
-            self._quoted_roots.put(ref, True)
+            self._quoted_roots[ref] = True
         if not (content.text or content.attachments):
             return message
         quoted = (replace(attachment, quoted=True) for attachment in content.attachments)

@@ -7,12 +7,13 @@ import logging
 from dataclasses import dataclass, replace
 
 from dsh_switchboard.channels.feishu.api import Json
-from dsh_switchboard.channels.feishu.connection import MALFORMED, Ack
+from dsh_switchboard.channels.feishu.connection import Ack
 from dsh_switchboard.channels.feishu.events import Reader
 from dsh_switchboard.channels.feishu.history import History
 from dsh_switchboard.model.channel import ChannelError, ChannelHost
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.inbound import BotAdded, Message
+from dsh_switchboard.net.failures import MALFORMED
 
 log = logging.getLogger(__name__)
 

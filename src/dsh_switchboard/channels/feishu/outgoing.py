@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
+from cachetools import FIFOCache
+
 from dsh_switchboard.channels.feishu.api import Json, OpenApi, Rejection, to_json, unseen
 from dsh_switchboard.channels.feishu.cardkit import CardKit, KitCard
 from dsh_switchboard.channels.feishu.cards import Cards
-from dsh_switchboard.channels.feishu.recent import Recent
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Part
 
@@ -32,8 +33,8 @@ class Sender:
     def __init__(self, api: OpenApi, cards: Cards, *, streaming: bool) -> None:
         self._api, self._cards, self._streaming = api, cards, streaming
         self._kit = CardKit(api)
-        self._sent: Recent[_Sent] = Recent(_REMEMBERED)
-        self._last_in_thread: Recent[str] = Recent(_REMEMBERED)
+        self._sent: FIFOCache[str, _Sent] = FIFOCache(_REMEMBERED)
+        self._last_in_thread: FIFOCache[str, str] = FIFOCache(_REMEMBERED)
 
     def text_of(self, ref: str) -> str | None:
         """Of a recent message of ours. The platform does not give a card's text back."""
@@ -51,7 +52,7 @@ class Sender:
                 raise  # a text takes 20 edits, and would then stay unfinished
             sent.is_text = True
             ref = await self._post(address, part, "text", to_json({"text": part.text}))
-        self._sent.put(ref, sent)
+        self._sent[ref] = sent
         return ref
 
     async def send_file(self, address: Address, part: Part, content: bytes) -> str:
@@ -60,7 +61,7 @@ class Sender:
         return await self._post(address, part, kind, to_json(uploaded))
 
     async def edit(self, address: Address, ref: str, part: Part) -> None:
-        sent = self._sent.put(ref, self._sent.get(ref) or _Sent(part, await self._kit.find(ref)))
+        sent = self._sent[ref] = self._sent.get(ref) or _Sent(part, await self._kit.find(ref))
         async with sent.editing:
             try:
                 await self._rewrite(address, ref, sent, part)
@@ -112,7 +113,8 @@ class Sender:
         for target in filter(None, dict.fromkeys([reply_to, root, self._last_in_thread.get(root)])):
             with _unless_gone():
                 ref = await self._create(f"/{target}/reply", {**message, "reply_in_thread": True})
-                return self._last_in_thread.put(root, ref)
+                self._last_in_thread[root] = ref
+                return ref
         raise Rejection(_THREAD_GONE, "the thread, or its first message, is gone")
 
     async def _create(self, path: str, message: Json) -> str:

@@ -6,8 +6,9 @@ import json
 import re
 from dataclasses import dataclass, field, replace
 
+from cachetools import FIFOCache
+
 from dsh_switchboard.channels.onebot.content import Source, author_of, content_of
-from dsh_switchboard.channels.onebot.recent import Recent
 from dsh_switchboard.channels.onebot.segments import Json, Segment, parse
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import BotAdded, Message
@@ -21,7 +22,7 @@ _TWIN_WITHIN = 10  # seconds
 class Reader:
     channel: str
     bot_id: str
-    _uploads: Recent[str, int] = field(default_factory=lambda: Recent(200))
+    _uploads: FIFOCache[str, int] = field(default_factory=lambda: FIFOCache(200))
 
     def read(self, event: Json) -> Message | BotAdded | None:
         if str(event.get("self_id", self.bot_id)) != self.bot_id:

@@ -15,10 +15,11 @@ from dsh_switchboard.channels.onebot.events import Reader, opened_from
 from dsh_switchboard.channels.onebot.lookups import Lookups
 from dsh_switchboard.channels.onebot.memory import SAVE_EVERY, Memory
 from dsh_switchboard.channels.onebot.recovery import recover
-from dsh_switchboard.channels.onebot.segments import MALFORMED, Json
+from dsh_switchboard.channels.onebot.segments import Json
 from dsh_switchboard.model.channel import ChannelError, ChannelHost
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.inbound import BotAdded, Event, Message
+from dsh_switchboard.net.failures import MALFORMED
 
 log = logging.getLogger(__name__)
 

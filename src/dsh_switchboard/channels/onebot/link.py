@@ -16,9 +16,9 @@ from typing import Any
 
 from aiohttp import ClientWebSocketResponse, WSCloseCode, WSMsgType, web
 
-from dsh_switchboard.channels.onebot.segments import MALFORMED, Json
+from dsh_switchboard.channels.onebot.segments import Json
 from dsh_switchboard.model.channel import ChannelError, Misconfigured, OutcomeUnknown, Refused, Unreachable
-from dsh_switchboard.net.failures import NETWORK_ERRORS
+from dsh_switchboard.net.failures import MALFORMED, NETWORK_ERRORS
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,11 @@ from dataclasses import replace
 from dsh_switchboard.channels.onebot.client import Client, target
 from dsh_switchboard.channels.onebot.content import Content, Source, author_of, content_of
 from dsh_switchboard.channels.onebot.memory import Memory
-from dsh_switchboard.channels.onebot.segments import MALFORMED, Json, Segment, parse
+from dsh_switchboard.channels.onebot.segments import Json, Segment, parse
 from dsh_switchboard.model.channel import ChannelError, Refused
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import Attachment, Message, Quote
+from dsh_switchboard.net.failures import MALFORMED
 from dsh_switchboard.text.inert import foreign, one_line
 
 DEEPEST_FORWARD = 3

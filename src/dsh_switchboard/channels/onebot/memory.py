@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from dsh_switchboard.channels.onebot.recent import Recent
+from cachetools import FIFOCache
+
 from dsh_switchboard.model.channel import ChannelHost
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.inbound import Message
@@ -17,12 +18,12 @@ _OVERLAP = 5  # seconds by which messages can overtake each other
 
 class Memory:
     def __init__(self) -> None:
-        self.sent: Recent[tuple[Address, str], None] = Recent(5_000)
-        self.temporary: Recent[str, int] = Recent(200)
+        self.sent: FIFOCache[tuple[Address, str], None] = FIFOCache(5_000)
+        self.temporary: FIFOCache[str, int] = FIFOCache(200)
         """By person, the group through which they are reached."""
         self._account = ""
         self._since = 0
-        self._heard: Recent[str, int] = Recent(1_000)
+        self._heard: FIFOCache[str, int] = FIFOCache(1_000)
         self._saved: dict[str, Any] = {}
         self._save_due = 0.0
 

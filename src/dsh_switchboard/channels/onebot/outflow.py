@@ -7,15 +7,17 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from cachetools import FIFOCache
+
 from dsh_switchboard.channels.onebot.client import Client, target
 from dsh_switchboard.channels.onebot.content import author_of
 from dsh_switchboard.channels.onebot.link import Unconfirmed
 from dsh_switchboard.channels.onebot.memory import Memory
-from dsh_switchboard.channels.onebot.recent import Recent
-from dsh_switchboard.channels.onebot.segments import MALFORMED, Json, Segment, outgoing, parse
+from dsh_switchboard.channels.onebot.segments import Json, Segment, outgoing, parse
 from dsh_switchboard.model.channel import OutcomeUnknown, Refused, Unreachable
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Part
+from dsh_switchboard.net.failures import MALFORMED
 
 SEND_WITHIN = 60.0
 SHOWS_WITHIN = 20.0  # seconds that a message may take to appear in history
@@ -26,7 +28,7 @@ _CLOCK_SLACK = 2
 class Outflow:
     def __init__(self, client: Client, memory: Memory) -> None:
         self.client, self._memory = client, memory
-        self._unconfirmed: Recent[str, None] = Recent(200)
+        self._unconfirmed: FIFOCache[str, None] = FIFOCache(200)
 
     @contextmanager
     def minding_risk_control(self, part: Part) -> Iterator[None]:

@@ -7,9 +7,10 @@ import logging
 from collections.abc import Callable, Sequence
 
 from dsh_switchboard.channels.onebot.client import Client, target
-from dsh_switchboard.channels.onebot.segments import MALFORMED, Json
+from dsh_switchboard.channels.onebot.segments import Json
 from dsh_switchboard.model.channel import ChannelError, ChannelHost, Refused
 from dsh_switchboard.model.chat import Address, ChatKind
+from dsh_switchboard.net.failures import MALFORMED
 
 log = logging.getLogger(__name__)
 

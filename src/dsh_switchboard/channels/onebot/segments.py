@@ -9,8 +9,6 @@ from typing import Any
 
 Json = Mapping[str, Any]
 
-MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
-"""What reading a frame of an unexpected shape raises."""
 
 _CODE = re.compile(r"\[CQ:([\w.-]+)((?:,[^,\[\]]*)*)\]")
 _TEXT_ESCAPES = (("&#91;", "["), ("&#93;", "]"), ("&amp;", "&"))

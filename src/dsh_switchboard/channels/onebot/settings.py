@@ -12,8 +12,6 @@ from dsh_switchboard.net.serve import LOOPBACK
 
 
 class OneBotSettings(ChannelSettings):
-    optional_credentials = ("token",)
-
     url: Annotated[
         str, Field(title="Its WebSocket server, such as ws://127.0.0.1:3001 (Enter if it dials in)")
     ] = ""

@@ -6,8 +6,9 @@ import json
 import time
 from dataclasses import dataclass
 
+from cachetools import FIFOCache
+
 from dsh_switchboard.channels.wecom.ids import their_id
-from dsh_switchboard.channels.wecom.recent import Recent
 from dsh_switchboard.channels.wecom.wire import Json, Wire
 from dsh_switchboard.model.channel import Refused
 from dsh_switchboard.model.inbound import Message
@@ -15,6 +16,7 @@ from dsh_switchboard.model.outbound import Button, Part
 from dsh_switchboard.text.inert import one_line
 from dsh_switchboard.text.markdown import render
 
+_REMEMBERED = 1_000
 _MOST_BUTTONS = 6
 _TITLE, _NOTE, _LABEL = 26, 112, 10  # characters
 _TIME_TO_ANSWER = 5.0
@@ -51,8 +53,8 @@ class _Card:
 class Cards:
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
-        self._cards: Recent[_Card] = Recent()
-        self._unanswered: Recent[tuple[Message, float]] = Recent()
+        self._cards: FIFOCache[str, _Card] = FIFOCache(_REMEMBERED)
+        self._unanswered: FIFOCache[str, tuple[Message, float]] = FIFOCache(_REMEMBERED)
         """By message handle, the last press and its time."""
 
     def draw(self, handle: str, part: Part) -> list[Json]:

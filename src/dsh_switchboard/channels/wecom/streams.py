@@ -9,11 +9,13 @@ from contextlib import suppress
 from dataclasses import astuple, dataclass
 from secrets import token_hex
 
-from dsh_switchboard.channels.wecom.recent import Recent
+from cachetools import FIFOCache
+
 from dsh_switchboard.channels.wecom.wire import Wire
 from dsh_switchboard.model.channel import OutcomeUnknown, Refused
 from dsh_switchboard.model.outbound import Part
 
+_REMEMBERED = 1_000
 LIFETIME = 300.0  # of the six minutes that WeCom gives
 LONGEST_SILENCE = 55.0
 _OPENING = 4.0  # seconds; the core must get the handle before it gives up on a preview
@@ -31,7 +33,7 @@ class _Stream:
 class Streams:
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
-        self._written_at: Recent[float] = Recent()
+        self._written_at: FIFOCache[str, float] = FIFOCache(_REMEMBERED)
 
     async def open(self, req_id: str, text: str) -> str:
         if not req_id:

@@ -22,14 +22,13 @@ from dsh_switchboard.model.channel import (
     Refused,
     Unreachable,
 )
-from dsh_switchboard.net.failures import NETWORK_ERRORS, describe
+from dsh_switchboard.net.failures import MALFORMED, NETWORK_ERRORS, describe
 from dsh_switchboard.net.proxy import Proxy
 
 log = logging.getLogger(__name__)
 
 Json = Mapping[str, Any]
 
-MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 PING_EVERY = 30.0
 PATIENCE = 15.0  # seconds for a receipt; those of upload chunks can take eight
 _NOT_SUBSCRIBED, _BUSY, _STREAM_CONFLICT = 846609, -1, 6000
