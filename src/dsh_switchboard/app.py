@@ -49,6 +49,8 @@ from dsh_switchboard.model.channel import ChannelState
 from dsh_switchboard.model.chat import Address, Role
 from dsh_switchboard.model.problem import Problem
 from dsh_switchboard.net.serve import serve
+from dsh_switchboard.spend.gate import BudgetGate
+from dsh_switchboard.spend.meter import LedgerMeter
 from dsh_switchboard.store import retention
 from dsh_switchboard.store.database import Database, open_database
 from dsh_switchboard.tasks.routing import TaskRouter
@@ -90,13 +92,14 @@ class _Gateway:
         services.harness.listener = conversations
         tools: tuple[Tool[Any], ...] = (PROGRESS_NOTE, services.agendas.tool, *file_tools(services))
         services.tools.update({tool.name: tool for tool in tools})
-        services.observers.extend((TurnLog(), services.agendas, Compaction(services, conversations)))
+        budget = BudgetGate(services)
+        services.observers.extend((TurnLog(), budget, services.agendas, Compaction(services, conversations)))
         for link in services.links.values():
             if isinstance(link.channel, FrontDoor):
                 link.channel.attach(services, conversations)
         dispatcher = Dispatcher(services, conversations, COMMANDS)
         self._intake = Intake(services, conversations, dispatcher, TaskRouter(services).route)
-        self._steps = Steps(services, conversations, gates=(RightsGate(services.directory),))
+        self._steps = Steps(services, conversations, gates=(RightsGate(services.directory), budget))
         self._listeners, self._supervisor = Tasks(), Tasks()
         self._announced: set[str] = set()
 
@@ -127,11 +130,12 @@ class _Gateway:
             tasks=tasks,
             tools={},
             observers=[],
+            meter=LedgerMeter(config, database),
             shelf=Shelf(config.files_folder),
             downloads=asyncio.Semaphore(_DOWNLOADS_AT_ONCE),
             transcribe=Transcriber(settings.voice, config.home.path / "models", config.proxy).transcribe,
             workspaces=Workspaces(settings, harness),
-            agendas=Agendas(database, tasks),
+            agendas=Agendas(database, directory, tasks),
             controls=Controls(self._keeper.restart, restart),
         )
 

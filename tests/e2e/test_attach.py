@@ -172,3 +172,24 @@ async def test_a_version_that_we_cannot_drive_is_refused_by_name(own, version, s
         own.configure(harness={"url": url, "home": str(own.folder / "dsh")})
         await own.start(ready=False)
         await until(lambda: "HARNESS_UNSUPPORTED" in own.output and said in own.output, lambda: own.output)
+
+
+async def test_a_borrowed_session_gets_its_own_model_back_and_its_home_sends_no_file(own, theirs):
+    await attach(own)
+    owner = own.owner()
+    async with theirs.browser() as browser:
+        await (await browser.type(session_id := await browser.new_session(), "at the desk"))
+        await owner.ask(f"/resume {session_id}", "Resumed")
+        await owner.ask("/model deepseek-flash", "deepseek-flash")
+        await owner.ask("on the train")
+        await owner.ask("/goal Finish", "Finish")
+        await owner.ask("/goal run", "begun in the Harness itself")
+        await (await browser.type(session_id, "back at the desk"))
+        await own.model_hears("back at the desk")
+    assert [r.body["model"] for r in own.model.requests] == [
+        "deepseek-v4-pro",
+        "deepseek-flash",
+        "deepseek-v4-pro",
+    ]
+    refused = await own.run("send", "owner", "--file", str(theirs.home / "profiles/web/cordis.patch.yml"))
+    assert refused.returncode == 1 and "never sent" in refused.stderr

@@ -9,6 +9,7 @@ import pytest
 
 from dsh_switchboard.harness.rpc import Login, Rpc
 from dsh_switchboard.testing import script
+from dsh_switchboard.testing.rig import KEY
 from dsh_switchboard.testing.steps import hold, remind
 from dsh_switchboard.testing.waiting import until
 
@@ -39,24 +40,31 @@ async def test_cd_binds_a_folder_under_the_workspace_and_no_other(shared):
     await owner.ask("after moving")
     before, after = shared.requests("before moving")[0], shared.requests("after moving")[0]
     assert before.session_id != after.session_id and str(folder) in str(after.body["messages"])
-    for outside in ("..", "/etc", "way-out", "way-out/logs", "missing", "我的 站点/note"):
+    for outside in ("../..", "/etc", "way-out", "way-out/logs", "missing", "我的 站点/note"):
         await owner.ask(f"/cd {outside}", "is not a named workspace")
+    (folder / "src").mkdir()
+    for typed in ("src", "“我的 站点/src/”"):
+        await owner.ask(f"/cd {typed}", f"Working in {folder}/src")
     await shared.member().ask("/cd", "Only an operator")
     await shared.owner(shared.group()).ask("/cd", "only in agent mode")
 
 
 async def test_send_uploads_from_the_folder_only_and_export_sends_the_log(shared):
     owner = shared.owner()
-    project(shared, "papers", report="figures")
+    project(shared, "papers", report="figures", empty="")
     (shared.workspace / "beside").write_text("not in it")
     await owner.ask("/cd papers", "Working in")
     assert (await owner.ask("/send report", "")).file.content == b"figures"
     await owner.ask("/send ../beside", "FILE_REFUSED")
     await owner.ask("/send nothing", "FILE_UNREADABLE")
-    await owner.ask("for the record")
+    await owner.ask("/send “empty”", "it is empty")
+    await owner.ask(f"for the record {KEY}", "for the record")
     await shared.settled()
     with zipfile.ZipFile(io.BytesIO((await owner.ask("/export", "")).file.content)) as archive:
-        assert b"for the record" in b"".join(map(archive.read, archive.namelist()))
+        log = b"".join(map(archive.read, archive.namelist())).decode()
+    assert "for the record" in log and KEY not in log
+    await shared.owner(group := shared.group()).ask("/mode agent", "agent")
+    await shared.operator(group).ask("/export", "Only an owner")
 
 
 @pytest.mark.needs("git")
@@ -126,6 +134,7 @@ async def test_a_session_that_is_taken_over_leaves_its_old_conversation(shared):
     shared.model.release("handover")
     await shared.settled()
     await second.ask(f"/resume {session_id}", "Resumed")
+    await first.expect("moved the session")
     await first.ask("/continue", "SUSPENDED")
     await second.ask("the new holder")
     await first.ask("the old holder")

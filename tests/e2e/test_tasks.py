@@ -96,6 +96,8 @@ async def test_the_longest_title_or_path_in_the_task_is_its_workspace(api, task,
 async def test_no_workspace_or_a_tie_is_422_with_the_choices(api):
     assert len((await api.post("/run", 422, task="do something"))["choices"]) == 5
     assert (await api.post("/run", 422, task="shop and docs"))["choices"] == ["shop", "docs"]
+    for label in (2**63, True):
+        assert (await api.post("/run", 422, task="blog", chatId=label))["field"].startswith("chatId")
     assert (await api.post("/run", 422, task="blog", workspace="/etc"))["field"] == "workspace"
 
 
@@ -225,5 +227,10 @@ async def test_in_a_chat_each_message_is_a_task_and_a_reply_continues_it(api):
     await operator.ask("/stop", "Stopped")
     await operator.ask(f"blog {script(shell_with_approval('echo in-a-task'))}", "Allow bash?")
     await operator.ask("yes", "result: in-a-task")
+    await operator.ask(f"blog {script(remind('later', 3600))}", "result:")
+    await operator.ask("/schedules", "Reminder")
+    await operator.ask("/new", "afresh", quoting=completion)
+    await operator.ask("still in its place", quoting=completion)
+    assert str(gateway.folder / "w4") in str(gateway.requests("still in its place")[0].body)
     await gateway.member().ask("a member is no task")
     await until(lambda: not any("Working" in text for text in operator.texts))

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dsh_switchboard.testing import script
-from dsh_switchboard.testing.steps import call, shell
+from dsh_switchboard.testing.steps import call, hold, shell
 from dsh_switchboard.testing.waiting import until
 
 
@@ -25,13 +25,13 @@ async def test_model_and_effort_are_this_conversations_alone(shared):
     owner, other, member = shared.owner(), shared.owner(), shared.member()
     await owner.press(await owner.ask("/models", "1. deepseek-flash ✓"), "deepseek-v4-pro")
     await owner.expect("Model: deepseek-v4-pro")
-    await owner.ask("/effort off", "Effort: off")
+    await owner.ask("/effort ＯＦＦ", "Effort: off")
     await owner.ask("/effort wild", "This model takes: off, low, high, max")
     await owner.ask("/model gpt", "no model gpt")
     await member.ask("/model 2", "Only an operator")
     for chat, text in ((owner, "tuned"), (other, "as usual"), (member, "as a member")):
         await chat.ask(text)
-    await owner.ask("/model default", "deepseek-flash")
+    await owner.ask("/model DEFAULT", "deepseek-flash")
     await owner.ask("/effort default", "high")
     await owner.ask("reverted")
     assert [
@@ -59,6 +59,8 @@ async def test_a_turn_moves_down_the_fallbacks_at_once_and_repeats_no_tool(own):
     tried = [(request.step, request.body["model"]) for request in own.model.requests]
     assert tried == [(0, "deepseek-flash"), (1, "deepseek-flash"), (1, "retired"), (1, "spare"), (2, "spare")]
     assert "run out of credit. Going on with retired instead of deepseek-flash." in str(owner.texts)
+    failures["retired"] = {"status": 401}
+    await owner.ask(steps, "Finished.")
     failures["spare"] = {"status": 402, "text": "insufficient balance"}
     await owner.ask(steps, "INSUFFICIENT_QUOTA")
 
@@ -179,3 +181,47 @@ async def test_a_long_conversation_is_compacted_on_request_and_by_itself(own):
     await owner.ask("afterwards")
     history = str(own.requests("afterwards")[0].body["messages"])
     assert "A summary." in history and f"{owner.id} 0 " not in history
+
+
+async def test_a_goals_run_stays_its_starters(shared):
+    owner, operator = shared.owner(group := shared.group()), shared.operator(group)
+    await owner.ask("/mode agent", "agent")
+    await owner.ask("/goal Guard the keep", "Guard")
+    usual = shared.model.respond
+    shared.model.respond = lambda r: hold("keep") if "Guard the keep" in r.prompt else usual(r)
+    await owner.ask("/goal run 3", "3 rounds")
+    await shared.model_hears("Guard the keep")
+    await operator.ask("/dsh goal", "Guard the keep")
+    for command in ("/stop", "/goal clear", "/goal Another", "/goal run", "/dsh goal pause"):
+        await operator.ask(command, "Only the person whose turn")
+    await owner.ask("/goal Another", "🎯 Another")
+    shared.model.release("keep")
+    await shared.settled()
+    shared.model.respond = usual
+    await owner.ask("what now?")
+    assert len(shared.requests("Guard the keep")) == 1
+
+
+async def test_a_near_miss_is_never_taken_for_a_goal_or_an_item(shared):
+    owner = shared.owner()
+    await owner.ask("/goal Tidy up", "Tidy up")
+    await owner.ask("/goal run -1", "Write it like this")
+    await owner.ask("/goal DONE.", "✅ Tidy up")
+    for item in ("a", "b", "c", "done with 3 things"):
+        listing = await owner.ask(f"/task {item}", item)
+    await owner.ask("/task rm #１", "1. ⬜ b")
+    await owner.press(listing, "2. b")
+    await owner.expect("1. ✅ b\n2. ⬜ c")
+    await owner.ask("/task done 2, 3", "2. ✅ c\n3. ✅ done with 3 things")
+
+
+async def test_a_member_cannot_tick_a_groups_checklist_through_the_agent(shared):
+    await shared.owner(group := shared.group()).ask("/task sweep", "sweep")
+    await shared.member(group).ask(script(call("tick_task", number=1)), "may not change", mention=True)
+
+
+async def test_a_soul_in_another_encoding_is_named_as_the_cause(shared):
+    (soul := shared.home / "soul.md").write_bytes("请简短回答".encode("gbk"))
+    for text in ("hello", "/soul"):
+        await shared.owner().ask(text, "soul.md")
+    soul.unlink()

@@ -85,3 +85,20 @@ async def test_a_script_posts_through_the_outbox_running_or_not(own):
     ]:
         refused = await own.run("send", *arguments)
         assert refused.returncode == 1 and said in refused.stderr
+
+
+async def test_while_silent_nobody_else_starts_work_by_a_command(shared):
+    owner, operator = shared.owner(group := shared.group()), shared.operator(group)
+    await owner.ask("/mode agent", "agent")
+    await operator.ask("before the silence")
+    await owner.ask("/silent", "only owners")
+    operator.say("/retry")
+    await owner.ask("after it")
+    assert len(shared.requests("before the silence")) == 1
+
+
+async def test_a_message_that_cannot_be_sent_does_not_hold_up_its_chat(shared):
+    owner = shared.owner(group := shared.group())
+    assert (await shared.run("send", f"tg:group:{group}/general", "hi")).returncode == 0
+    await owner.ask("/bot-ping", "")
+    await until(lambda: "names no chat or topic" in shared.output)

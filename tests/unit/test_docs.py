@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dsh_switchboard.channels import settings_model, type_names
 from dsh_switchboard.commands.reference import reference_table
-from dsh_switchboard.config import settings
+from dsh_switchboard.config.section import Section
 from dsh_switchboard.i18n import catalog
 
 PAGES = {
@@ -23,7 +23,7 @@ def test_every_error_code_is_listed():
 
 
 def test_every_setting_is_described():
-    models = [*settings.Section.__subclasses__(), *map(settings_model, type_names())]
+    models = [*Section.__subclasses__(), *map(settings_model, type_names())]
     manual = "\n".join(PAGES.values())
     names = {name for model in models for name in model.model_fields}
     assert [name for name in names if not re.search(rf"[`.\[\n]{name}[`.\] ]", manual)] == []

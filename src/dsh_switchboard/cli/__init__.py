@@ -3,7 +3,7 @@
 import io
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -82,6 +82,18 @@ def _send(
 def doctor() -> None:
     """Report on the Harness, the model and each channel."""
     _chat(["/doctor"])
+
+
+@app.command("spend")
+def _spend(
+    days: Annotated[int, typer.Option(min=1, max=400, help="Today and the days before it.")] = 30,
+    by: Literal["chat", "person", "model", "day", "request"] = "chat",
+    output: Annotated[Literal["table", "json", "csv"], typer.Option("--format")] = "table",
+) -> None:
+    """Show what the models have cost."""
+    from dsh_switchboard.cli.spend import spend
+
+    spend(days, by, output)
 
 
 app.add_typer(harness.app, name="harness")

@@ -21,8 +21,7 @@ def send(chat: str, text: str, file: Path | None) -> None:
     home = Home.locate()
     form = aiohttp.FormData({"chat": chat, "text": well_formed(sys.stdin.read() if text == "-" else text)})
     if file:
-        if file.resolve().is_relative_to(home.path):
-            raise SetupError("Files in Switchboard's home are never sent.")
+        form.add_field("path", well_formed(str(file.resolve())))
         form.add_field("name", well_formed(file.name))
         form.add_field("file", io.BytesIO(file.read_bytes()), filename="file")
     config = config_unless_running(home)

@@ -2,78 +2,73 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+import hashlib
+import re
 from dataclasses import replace
 
-from dsh_switchboard.core.actor import needing_harness
 from dsh_switchboard.core.seams import Command, Invocation, Refusal
-from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.agenda import Item
 from dsh_switchboard.model.chat import Role
 from dsh_switchboard.model.outbound import Button, Outgoing
-from dsh_switchboard.text.inert import escape, one_line, unbracketed
+from dsh_switchboard.text.inert import escape, one_line
 
 ROUNDS, MOST_ROUNDS = 10, 256
+# A verb with nothing but numbers after it is never meant as the text of a goal or an item.
+_GOAL_VERB = re.compile(r"(done|clear|run)[\s.!。]*(?:(-?\d{1,9})\s*(?:rounds?|轮|раунд\w*)?[.。]?)?")
+_TASK_VERB = re.compile(r"(done|rm)([\d\s,.#、。-]*|\s*@[0-9a-f]{6})")
 
 
 async def goal(call: Invocation) -> Outgoing | str:
     book, address = call.do.services.agendas, call.do.address
-    current = book.of(address).goal
-    if call.argument:
-        call.do.require_keeper()
-    match call.argument.lower().split():
-        case []:
-            pass
-        case ["done" | "run", *_] if current is None and len(call.argument.split()) == 1:
-            raise Refusal("agenda.no_goal")
-        case ["run"]:
-            return await _run(call, current, ROUNDS)
-        case ["run", rounds] if rounds.isdecimal():
-            return await _run(call, current, int(rounds[:9]))
-        case ["done" | "clear" as verb]:
-            await book.set_goal(address, replace(current, done=True) if current and verb == "done" else None)
-            await _stop_driver(call)
-        case _:
-            await book.set_goal(address, Item(call.argument))
+    current, verb = book.of(address).goal, _GOAL_VERB.fullmatch(call.keywords)
+    if not call.argument:
+        return _show(call)
+    call.do.require_keeper()
+    if verb is None:
+        wanted: Item | None = Item(call.argument)
+    elif current is None:
+        raise Refusal("agenda.no_goal")
+    elif verb[1] == "run":
+        return await _run(call, current, int(verb[2] or ROUNDS))
+    else:
+        wanted = replace(current, done=True) if verb[1] == "done" else None
+    await call.do.end_goal_run()
+    await book.set_goal(address, wanted)
     return _show(call)
 
 
 async def task(call: Invocation) -> Outgoing:
-    book = call.do.services.agendas
+    book, address, verb = call.do.services.agendas, call.do.address, _TASK_VERB.fullmatch(call.keywords)
     if call.argument:
         call.do.require_keeper()
-    match call.argument.lower().split():
-        case []:
-            pass
-        case ["done" | "rm" as verb, number] if number.isdecimal():
-            await book.tick(call.do.address, int(number[:9]), remove=verb == "rm")
-        case ["done" | "rm"]:
-            raise Refusal("refused.usage", usage="/task done 1, /task rm 1")
-        case _:
-            await book.add(call.do.address, call.argument)
+    if verb:
+        await book.tick(address, *_numbers(verb[2].strip(), book.of(address).tasks), remove=verb[1] == "rm")
+    elif call.argument:
+        await book.add(address, call.argument)
     return _show(call)
 
 
-async def _run(call: Invocation, current: Item | None, rounds: int) -> str:
-    if current is None:
-        raise Refusal("agenda.no_goal")
+def _numbers(typed: str, items: tuple[Item, ...]) -> list[int]:
+    if typed.startswith("@"):
+        numbers = [number for number, item in enumerate(items, 1) if _mark(item) == typed and not item.done]
+        if not numbers:
+            raise Refusal("agenda.gone")
+        return numbers[:1]
+    if "-" in typed or not (found := re.findall(r"\d+", typed)):
+        raise Refusal("refused.usage", usage="/task done 1 2, /task rm 1")
+    return [int(number[:9]) for number in found]
+
+
+def _mark(item: Item) -> str:
+    """For buttons: by the time one is pressed, its number may be another item's."""
+    return "@" + hashlib.sha256(item.text.encode()).hexdigest()[:6]
+
+
+async def _run(call: Invocation, current: Item, rounds: int) -> str:
     if not 1 <= rounds <= MOST_ROUNDS:
         raise Refusal("refused.usage", usage=f"/goal run 1…{MOST_ROUNDS}")
-    with needing_harness():
-        session = await call.do.agent_session()
-        await session.background.note_goal(call.do.person)
-        await call.do.services.harness.holdings.start_goal(
-            session.record.id, unbracketed(current.text), rounds
-        )
+    await call.do.run_goal(current.text, rounds)
     return call.say("agenda.running", rounds=rounds)
-
-
-async def _stop_driver(call: Invocation) -> None:
-    session = await call.do.conversation.current()
-    if session and not session.record.restricted:
-        with suppress(HarnessAway):  # a restart disarms it anyway
-            await session.sync()
-            await call.do.services.harness.holdings.clear_goal(session.record.id)
 
 
 def _show(call: Invocation) -> Outgoing:
@@ -82,7 +77,7 @@ def _show(call: Invocation) -> Outgoing:
     numbered = list(enumerate(agenda.tasks, 1))
     lines += [f"{number}. {'✅' if item.done else '⬜'} {escape(item.text)}" for number, item in numbered]
     buttons = [
-        Button(f"✓ {n}. {one_line(item.text, 40)}", f"/task done {n}")
+        Button(f"✓ {n}. {one_line(item.text, 40)}", f"/task done {_mark(item)}")
         for n, item in numbered
         if not item.done
     ]

@@ -35,7 +35,7 @@ async def resume(call: Invocation) -> Outgoing | None:
 
 
 async def schedules(call: Invocation) -> Outgoing | str:
-    match call.argument.split():
+    match call.keywords.split():
         case ["delete" | "rm", code]:
             return call.say("schedule.deleted", title=(await call.do.delete_schedule(code)).title)
         case [_, *_]:
@@ -83,7 +83,7 @@ async def mode(call: Invocation) -> Outgoing | str:
             *(call.say(f"mode.{m}") for m in MODES),
         ]
         return Outgoing("\n".join(lines), buttons=(choices,))
-    chosen = MODES.get(call.argument.lower())
+    chosen = MODES.get(call.keywords)
     if chosen is None:
         raise Refusal("refused.usage", usage=", ".join(f"/mode {name}" for name in MODES))
     crossed = await call.do.set_mode(chosen)

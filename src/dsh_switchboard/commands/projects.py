@@ -13,13 +13,13 @@ from dsh_switchboard.model.outbound import Button, File, Outgoing
 from dsh_switchboard.text.inert import code_block, escape, one_line
 
 _LISTED = 40
-_SESSIONS_LISTED = 10
+_SESSIONS_LISTED, _MOST_SESSIONS = 10, 100
 _LONGEST_INLINE_DIFF = 7_000
 
 
 async def cd(call: Invocation) -> Outgoing | str:
     if call.argument:
-        return call.say("project.changed", folder=await call.do.change_folder(call.argument))
+        return call.say("project.changed", folder=await call.do.change_folder(call.unquoted))
     names = list(await call.do.folders())[:_LISTED]
     lines = [
         call.say("status.folder", folder=await call.do.folder()),
@@ -31,11 +31,10 @@ async def cd(call: Invocation) -> Outgoing | str:
 async def send(call: Invocation) -> Outgoing:
     if not call.argument:
         raise Refusal("refused.usage", usage="/send PATH")
-    return replace(await call.do.file(call.argument.strip("\"'")), purpose="notice")
+    return replace(await call.do.file(call.unquoted), purpose="notice")
 
 
 async def diff(call: Invocation) -> Outgoing | str:
-    call.do.require_agent()
     config = call.do.services.config
     summary, patch = await uncommitted(
         await call.do.folder(), config.private_folders, config.settings.files.largest_out
@@ -57,9 +56,8 @@ async def seed(call: Invocation) -> Outgoing:
 
 async def sessions(call: Invocation) -> Outgoing:
     lines, buttons = [], []
-    for each in (await call.do.sessions())[
-        : int(call.argument[:2]) if call.argument.isdecimal() else _SESSIONS_LISTED
-    ]:
+    count = min(int(call.keywords[:9]), _MOST_SESSIONS) if call.keywords.isdecimal() else 0
+    for each in (await call.do.sessions())[: count or _SESSIONS_LISTED]:
         title, command = one_line(each.title or each.code, 60), f"/resume {each.code}"
         folder = "" if call.do.chat.mode.restricted else f" · {escape(PurePath(each.folder).name)}"
         lines.append(
@@ -72,7 +70,7 @@ async def sessions(call: Invocation) -> Outgoing:
 async def resume(call: Invocation) -> Outgoing | str:
     if not call.argument:
         return await sessions(call)
-    resumed = await call.do.resume(call.argument)
+    resumed = await call.do.resume(call.keywords)
     return call.say("session.resumed", title=resumed.title or resumed.code)
 
 
@@ -81,11 +79,11 @@ async def export(call: Invocation) -> Outgoing:
 
 
 COMMANDS = (
-    Command("cd", Role.OPERATOR, cd, "project"),
-    Command("send", Role.OPERATOR, send, "project", slow=True),
-    Command("diff", Role.OPERATOR, diff, "project", slow=True),
+    Command("cd", Role.OPERATOR, cd, "project", agent_only=True),
+    Command("send", Role.OPERATOR, send, "project", slow=True, agent_only=True),
+    Command("diff", Role.OPERATOR, diff, "project", slow=True, agent_only=True),
     Command("seed", Role.OPERATOR, seed, "project"),
     Command("sessions", Role.MEMBER, sessions, "project", slow=True),
     Command("resume", Role.MEMBER, resume, "project"),
-    Command("export", Role.OPERATOR, export, "project", slow=True),
+    Command("export", Role.OPERATOR, export, "project", slow=True, agent_only=True),
 )

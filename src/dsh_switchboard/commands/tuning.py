@@ -21,10 +21,9 @@ async def models(call: Invocation) -> Outgoing:
 async def model(call: Invocation) -> Outgoing | str:
     if not call.argument:
         return await models(call)
-    by_number = {str(number): each.name for number, each in enumerate(await call.do.models(), 1)}
-    await call.do.set_model(
-        None if call.argument == "default" else by_number.get(call.argument, call.argument)
-    )
+    listed = enumerate(await call.do.models(), 1)
+    known = {typed: each.name for number, each in listed for typed in (str(number), each.name.casefold())}
+    await call.do.set_model(None if call.keywords == "default" else known.get(call.keywords, call.argument))
     return _current(call)
 
 
@@ -35,7 +34,7 @@ async def effort(call: Invocation) -> Outgoing | str:
         return Outgoing(
             f"{_current(call)}\n{typed or call.say('model.no_effort')}", buttons=(choices,) if choices else ()
         )
-    await call.do.set_effort(None if call.argument.lower() == "default" else call.argument.lower())
+    await call.do.set_effort(None if call.keywords == "default" else call.keywords)
     return _current(call)
 
 
@@ -46,7 +45,7 @@ def _current(call: Invocation) -> str:
 
 async def soul(call: Invocation) -> str:
     if call.argument:
-        await call.do.set_soul("" if call.argument.lower() == "clear" else well_formed(call.argument))
+        await call.do.set_soul("" if call.keywords == "clear" else well_formed(call.argument))
     text = await call.do.soul()
     return f"{call.say('soul.current')}\n{code_block(text)}" if text else call.say("soul.none")
 
@@ -56,9 +55,9 @@ async def compact(call: Invocation) -> str:
 
 
 async def plan(call: Invocation) -> str:
-    if call.argument.lower() not in ("", "on", "off"):
+    if call.keywords not in ("", "on", "off"):
         raise Refusal("refused.usage", usage="/plan, /plan off")
-    on = call.argument.lower() != "off"
+    on = call.keywords != "off"
     await call.do.run_command("plan" if on else "plan off")
     return call.say("conversation.plan_on" if on else "conversation.plan_off")
 
@@ -90,7 +89,7 @@ async def skills(call: Invocation) -> Outgoing | str:
         ]
         buttons = [Button(skill.name, f"/skills {skill.name}") for skill in listed]
         return Outgoing.listing("\n".join(lines) or call.say("skill.none"), buttons)
-    skill = next((skill for skill in listed if skill.name == call.argument.lower()), None)
+    skill = next((skill for skill in listed if skill.name == call.keywords), None)
     if skill is None:
         raise Refusal("skill.unknown", name=call.argument)
     text = call.do.services.config.secrets.mask(await call.do.skill_text(skill))
@@ -102,10 +101,10 @@ COMMANDS = (
     Command("models", Role.OPERATOR, models, "agent"),
     Command("model", Role.OPERATOR, model, "agent"),
     Command("effort", Role.OPERATOR, effort, "agent"),
-    Command("plan", Role.OPERATOR, plan, "agent"),
+    Command("plan", Role.OPERATOR, plan, "agent", agent_only=True),
     Command("compact", Role.OPERATOR, compact, "agent", slow=True),
-    Command("skills", Role.OPERATOR, skills, "agent", slow=True),
+    Command("skills", Role.OPERATOR, skills, "agent", slow=True, agent_only=True),
     Command("dsh", Role.OPERATOR, dsh, "agent", slow=True),
-    Command("permission", Role.OWNER, permission, "agent"),
+    Command("permission", Role.OWNER, permission, "agent", agent_only=True),
     Command("soul", Role.OWNER, soul, "agent"),
 )

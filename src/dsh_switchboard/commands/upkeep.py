@@ -68,14 +68,14 @@ async def logs(call: Invocation) -> str:
 
 async def restart(call: Invocation) -> Outgoing | str:
     begin = call.do.prepare_restart()
-    if call.argument.lower() != "confirm":
+    if call.keywords != "confirm":
         return _confirmation(call, call.say("upkeep.restart_gateway"), "/restart")
     call.afterwards.append(begin)
     return call.say("upkeep.restarting")
 
 
 async def app(call: Invocation) -> Outgoing | str:
-    match call.argument.lower().split():
+    match call.keywords.split():
         case ["restart"]:
             return _confirmation(call, call.say("upkeep.restart_harness"), "/app restart")
         case ["restart", "confirm"]:
@@ -94,7 +94,8 @@ async def plugins(call: Invocation) -> Outgoing | str:
 
 
 async def plugin(call: Invocation) -> Outgoing | str:
-    match call.argument.split():
+    typed, *rest = call.argument.split() or [""]
+    match [typed.lower(), *rest]:
         case [verb, name] if verb in _CHANGES:
             return _confirmation(call, call.say("upkeep.change_plugin"), f"/plugin {verb} {name}")
         case [verb, name, "confirm"] if verb in _CHANGES:

@@ -6,14 +6,13 @@ import os
 import shlex
 import zoneinfo
 from collections.abc import Iterator, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PositiveFloat,
     PositiveInt,
@@ -21,6 +20,8 @@ from pydantic import (
 )
 from yarl import URL
 
+from dsh_switchboard.config.section import Ids, Section, as_list
+from dsh_switchboard.config.spending import BudgetSettings, Price
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.net.proxy import normalise_proxy
 
@@ -28,10 +29,6 @@ Language = Literal["en", "zh", "ru"]
 Busy = Literal["steer", "queue", "interrupt"]
 Trigger = Literal["addressed", "all"]
 Admission = Literal["allowlist", "open", "disabled"]
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def _command(value: Any) -> Any:
@@ -67,18 +64,11 @@ def _folder(path: Path) -> Path:
     return path
 
 
-Ids = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Name = Annotated[str, Field(pattern=r"^[\w-]+$")]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 ProxyAddress = Annotated[str, BeforeValidator(_proxy)]
 Folder = Annotated[Path, AfterValidator(_folder)]
 ChatKey = Annotated[str, AfterValidator(lambda key: Address.parse(key).key)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True, defer_build=True
-    )
 
 
 class ChannelSettings(Section):
@@ -127,7 +117,7 @@ class Provider(Section):
     api: Literal["openai", "anthropic"]
     url: WebAddress
     key: SecretStr = SecretStr("")
-    models: Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1)]
+    models: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(min_length=1)]
     context_window: PositiveInt = 128_000
     max_tokens: PositiveInt = 8_192
 
@@ -173,6 +163,8 @@ class VoiceSettings(Section):
 
 
 class ConsoleSettings(Section):
+    host: str = "127.0.0.1"
+    public_url: WebAddress | None = None
     port: Annotated[int, Field(ge=0, le=65535)] = 3100
     token: SecretStr = SecretStr("")
 
@@ -198,6 +190,9 @@ class Settings(Section):
     files: FileSettings = Field(default_factory=FileSettings)
     voice: VoiceSettings = Field(default_factory=VoiceSettings)
     timeouts: Timeouts = Field(default_factory=Timeouts)
+    budget: BudgetSettings = Field(default_factory=BudgetSettings)
+    prices: dict[str, Price] = Field(default_factory=dict)
+    off_peak_days: Annotated[tuple[date, ...], BeforeValidator(as_list)] = ()
     harness: HarnessSettings = Field(default_factory=HarnessSettings)
     providers: dict[Name, Provider] = Field(default_factory=dict)
     console: ConsoleSettings = Field(default_factory=ConsoleSettings)

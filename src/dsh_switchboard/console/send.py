@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import PurePath
+
 from aiohttp import web
 
 from dsh_switchboard.config.load import TERMINAL
 from dsh_switchboard.core.files import largest_file
+from dsh_switchboard.core.intake import LONGEST_MESSAGE
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.media.shelf import safe_name
 from dsh_switchboard.model.chat import Address, Person, Role
@@ -13,7 +16,6 @@ from dsh_switchboard.model.outbound import File, Outgoing
 
 
 async def send(services: Services, request: web.Request) -> web.Response:
-
     form = await request.post()
     address, text, upload = (
         _recipient(services, str(form.get("chat"))),
@@ -25,6 +27,14 @@ async def send(services: Services, request: web.Request) -> web.Response:
         if isinstance(upload, web.FileField)
         else None
     )
+    if any(map(PurePath(str(form.get("path", ""))).is_relative_to, services.config.private_folders)):
+        raise web.HTTPBadRequest(text="Files in Switchboard's home, or the Harness's, are never sent.")
+    if len(text) > LONGEST_MESSAGE:
+        raise web.HTTPBadRequest(
+            text=f"The text is over {LONGEST_MESSAGE:,} characters. Send it with --file."
+        )
+    if file and not file.content:
+        raise web.HTTPBadRequest(text="That file is empty, and no platform takes one.")
     limit = largest_file(services, address)
     if file and len(file.content) > limit:
         raise web.HTTPBadRequest(text=f"That channel takes files of {limit / 2**20:.3g} MiB at most.")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,6 +16,8 @@ from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.chat import Address, Person, Role
+from dsh_switchboard.store import audit
+from dsh_switchboard.text.inert import one_line, well_formed
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,7 @@ class Actor:
             raise Refusal("refused.private_only")
 
     def require_keeper(self) -> None:
-        """One's own private conversation is one's own; a group's is its operators' in `agent` mode."""
-        if not self.address.is_group:
-            self.require(Role.MEMBER)
-        else:
-            self.require(Role.OWNER if self.chat.mode.restricted else Role.OPERATOR)
+        self.require(self.services.directory.keeper_role(self.address))
 
     def require_control(self, principal: Person) -> None:
         if not self.may_control(principal):
@@ -59,6 +59,19 @@ class Actor:
         self.require(Role.OPERATOR)
         if self.chat.mode.restricted:
             raise Refusal("refused.agent_only")
+
+    def audit(self, action: str, subject: str = "", detail: str = "") -> asyncio.Future[None]:
+        """It is queued at once, so it need not be awaited."""
+        actor = "" if self.person.at_console else self.address.of_person(self.person.id).key
+        detail = well_formed(one_line(self.services.config.secrets.mask(detail), 500))
+        return self.services.database.run(audit.add, audit.Deed(time.time(), actor, action, subject, detail))
+
+    async def prefer(self, address: Address, **changes: str | bool | None) -> None:
+        await self.services.directory.prefer(address, **changes)
+        detail = ", ".join(
+            f"{name}: {'default' if value is None else value}" for name, value in changes.items()
+        )
+        await self.audit("settings", address.key, detail)
 
     async def agent_session(self) -> Session:
         """The current one, which the Harness is sure to have."""

@@ -23,14 +23,14 @@ _RECENT_SESSIONS = 5  # older ones have long had no job running
 class Administration(Actor):
     async def set_language(self, language: str) -> None:
         self.require_keeper()
-        await self.services.directory.prefer(self.address, language=language)
+        await self.prefer(self.address, language=language)
 
     async def set_mode(self, mode: Mode) -> bool:
         """For the whole chat. True if that crossed between `agent` and a restricted mode."""
         self.require(Role.OWNER)
         chat, directory = self.address.chat, self.services.directory
         crosses = directory.chat(chat).mode.restricted != mode.restricted
-        await directory.prefer(chat, mode=mode.name)
+        await self.prefer(chat, mode=mode.name)
         if crosses:
             self.conversations.get(chat)
             for conversation in self.conversations:
@@ -46,8 +46,9 @@ class Administration(Actor):
             raise Refusal("access.not_yourself")
         if not directory.can_grant(subject, role):
             raise Refusal("access.fixed_in_file")
+        directory.names.note(subject, await self.services.database.run(chats.name_at_knock, subject))
         await directory.grant(subject, role)
-        log.info("%s made %s %s.", self.person.id, subject.key, role.word)
+        await self.audit("role", subject.key, role.word)
         for conversation in self.conversations:
             for session in conversation.sessions:
                 if session.running and not directory.may_prompt(
@@ -55,14 +56,15 @@ class Administration(Actor):
                 ):
                     await conversation.refuse(session, Problem("NOT_ALLOWED"))
 
-    async def knocks(self) -> list[tuple[Address, str]]:
+    async def knocks(self, most: int = 8) -> list[tuple[Address, str]]:
         self.require(Role.OWNER, in_private=True)
-        return await self.services.database.run(chats.recent_knocks, self.address.channel, 8)
+        return await self.services.database.run(chats.recent_knocks, self.address.channel, most)
 
     async def invite(self, role: Role) -> tuple[str, str]:
         """A code, and a link that sends it if the platform has such links."""
         self.require(Role.OWNER, in_private=True)
         code = await pairing.issue_code(self.services.database, self.address.channel, role)
+        await self.audit("invite", self.address.channel, role.word)
         identity = self.services.links[self.address.channel].identity
         return code, identity.pairing_link.format(code=code) if identity else ""
 
@@ -74,6 +76,8 @@ class Administration(Actor):
             raise Refusal("pair.wrong")
         await directory.grant(self.address, max(role, directory.standing(self.address)))
         log.info("%s (%s) paired on %s as %s.", self.person.label, self.person.id, channel, role.word)
+        directory.names.note(self.address.chat, self.person.name)
+        await self.audit("pair", self.address.chat.key, role.word)
         return self.role
 
     async def _suspend(self, conversation: Conversation) -> None:

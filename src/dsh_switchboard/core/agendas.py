@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from dsh_switchboard.core.directory import Directory
 from dsh_switchboard.core.modes import MODES
 from dsh_switchboard.core.seams import Refusal, Scene, Tool
 from dsh_switchboard.core.tasks import Tasks
@@ -28,8 +29,8 @@ class TickTask(BaseModel):
 
 
 class Agendas:
-    def __init__(self, database: Database, tasks: Tasks) -> None:
-        self._database, self._tasks = database, tasks
+    def __init__(self, database: Database, directory: Directory, tasks: Tasks) -> None:
+        self._database, self._directory, self._tasks = database, directory, tasks
         self._agendas: dict[Address, Agenda] = {}
         self.tool = Tool("tick_task", TickTask, self._tick_for_agent, frozenset(MODES), read_only=True)
 
@@ -48,13 +49,14 @@ class Agendas:
             raise Refusal("agenda.full", most=MOST_TASKS)
         await self._save(address, replace(agenda, tasks=(*agenda.tasks, _checked(Item(text)))))
 
-    async def tick(self, address: Address, number: int, *, remove: bool = False) -> None:
+    async def tick(self, address: Address, *numbers: int, remove: bool = False) -> None:
         agenda = self.of(address)
-        if not 1 <= number <= len(agenda.tasks):
-            raise Refusal("agenda.no_such_task", number=number)
-        tasks = list(agenda.tasks)
-        tasks[number - 1 : number] = [] if remove else [replace(tasks[number - 1], done=True)]
-        await self._save(address, replace(agenda, tasks=tuple(tasks)))
+        for number in numbers:
+            if not 1 <= number <= len(agenda.tasks):
+                raise Refusal("agenda.no_such_task", number=number)
+        kept = ((n, item) for n, item in enumerate(agenda.tasks, 1) if not (remove and n in numbers))
+        tasks = tuple(replace(item, done=item.done or n in numbers) for n, item in kept)
+        await self._save(address, replace(agenda, tasks=tasks))
 
     def brief(self, scene: Scene) -> str:
         """It goes with each turn's message, not into the system prompt, so the cached prefix stays."""
@@ -75,6 +77,8 @@ class Agendas:
             self._tasks.spawn(self.set_goal(scene.address, replace(goal, done=True)))
 
     async def _tick_for_agent(self, arguments: TickTask, scene: Scene) -> str:
+        if self._directory.role(scene.address, scene.principal) < self._directory.keeper_role(scene.address):
+            raise Denied("this person may not change the checklist")
         try:
             await self.tick(scene.address, arguments.number)
         except Refusal:

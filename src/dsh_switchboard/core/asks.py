@@ -177,13 +177,14 @@ class Asks:
                 return True
         return False
 
-    def decide(self, address: Address, person: Person, code: str, approved: bool) -> None:
+    def decide(self, address: Address, person: Person, code: str, approved: bool) -> Opened:
         opened = self._find(address, person, code, is_question=False)
         log.info(
             "%s %s approval %s in %s.", person.id, "gave" if approved else "refused", opened.code, address.key
         )
         verdict = opened.say("approval.approved" if approved else "approval.rejected", name=person.label)
         opened.reply.set_result((approved, verdict))
+        return opened
 
     def answer(self, address: Address, person: Person, code: str, text: str) -> None:
         opened = self._find(address, person, code, is_question=True)
@@ -220,11 +221,14 @@ class Asks:
             raise Refusal("refused.not_yours")
         return opened
 
+    @property
+    def undecided(self) -> list[Opened]:
+        return [opened for opened in self._open.values() if not opened.reply.done()]
+
     def open_in(self, address: Address) -> list[Opened]:
-        undecided = (opened for opened in self._open.values() if not opened.reply.done())
         return [
             opened
-            for opened in undecided
+            for opened in self.undecided
             if self._is_at(opened.scene.address, address)
             or self._is_at(opened.bubble.address.shown_in, address)
         ]

@@ -14,6 +14,9 @@ from dsh_switchboard.model.records import Bubble, Entry
 from dsh_switchboard.model.turn import Turn
 from dsh_switchboard.store import inbox
 from dsh_switchboard.store.database import Work
+from dsh_switchboard.text.inert import well_formed
+
+_REPLY_KEPT = 1_000
 
 
 class Backlog:
@@ -47,8 +50,11 @@ class Backlog:
     ) -> None:
         self._entries = [entry for entry in self._entries if entry not in entries]
 
+        said = "\n\n".join(message.markdown for message in messages)[: 2 * _REPLY_KEPT]
+        reply = well_formed(self._services.config.secrets.mask(said)[:_REPLY_KEPT])
+
         def record(db: Connection) -> None:
-            inbox.finish(db, entries)
+            inbox.finish(db, entries, reply)
             if along:
                 along(db)
 

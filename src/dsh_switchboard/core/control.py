@@ -11,7 +11,7 @@ from dsh_switchboard.core.conversation import Conversation
 from dsh_switchboard.core.directory import Chat
 from dsh_switchboard.core.links import Link
 from dsh_switchboard.core.seams import Refusal
-from dsh_switchboard.model.chat import Role
+from dsh_switchboard.model.chat import Address, Role
 from dsh_switchboard.model.problem import Problem
 from dsh_switchboard.model.turn import Origin, Schedule
 from dsh_switchboard.store import inbox, sessions
@@ -91,15 +91,13 @@ class Control(Actor):
         conversation.wake()
 
     async def schedules(self) -> list[Schedule]:
-        """Those still to come, from any session that this conversation has had."""
+        """Those still to come, from any session that reports here: its own, and tasks'."""
         self.require(Role.OPERATOR)
-        ours = {record.id for record in await self.services.database.run(sessions.all_of, self.address)}
         with needing_harness():
-            return [
-                each
-                for each in await self.services.harness.holdings.schedules()
-                if each.session_id in ours and each.next_at
-            ]
+            coming = [each for each in await self.services.harness.holdings.schedules() if each.next_at]
+        records = await self.services.database.run(sessions.among, {each.session_id for each in coming})
+        ours = {record.id for record in records if self._reports_here(record.address)}
+        return [each for each in coming if each.session_id in ours]
 
     async def delete_schedule(self, code: str) -> Schedule:
         schedule = next((each for each in await self.schedules() if each.code == code.lower()), None)
@@ -112,6 +110,14 @@ class Control(Actor):
         with needing_harness():
             await self.services.harness.holdings.delete_schedule(schedule)
         return schedule
+
+    def _reports_here(self, address: Address) -> bool:
+        link = self.services.links.get(address.channel)
+        is_relayed = link is not None and not link.channel.capabilities.attended
+        return self.address in (
+            address,
+            self.services.directory.owner_chat if is_relayed else address.shown_in,
+        )
 
     @property
     def _at_work(self) -> Conversation:

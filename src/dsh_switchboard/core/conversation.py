@@ -6,7 +6,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from dsh_switchboard.core.backlog import Backlog
 from dsh_switchboard.core.directory import Chat
@@ -49,7 +48,8 @@ class Conversation:
         self._receiving: set[Entry] = set()
         self._wake, self._slot_news = asyncio.Event(), asyncio.Event()
         self._away_since: float | None = None
-        self._told_of_outage = self._has_had_turn = False
+        self._told_of_outage: set[str] = set()
+        self._has_had_turn = False
 
     @property
     def address(self) -> Address:
@@ -104,9 +104,9 @@ class Conversation:
         """End one session's turn, and say why."""
         if entries := session.active():
             retry = problem.code == "TURN_TIMEOUT"
-            await self.stop(
-                entries, self.backlog.replies(entries[0]).problem(problem, tools_ran=True, retry=retry)
-            )
+            replies = self.backlog.replies(entries[0])
+            told = [] if problem.is_repeat else [replies.problem(problem, tools_ran=True, retry=retry)]
+            await self.stop(entries, *told)
 
     async def reset(self, farewell: Callable[[Replies], Outgoing]) -> None:
         """The next message opens a new session. Each turn that this stops gets the farewell."""
@@ -134,6 +134,9 @@ class Conversation:
             await self._load()
             if self._current is None or self._current.record.restricted != chat.mode.restricted:
                 record = new_session(self._services.config, self.address, chat, person, first)
+                if self.address.is_task:  # it stays in its workspace after /new
+                    for earlier in (await self._services.database.run(sessions.all_of, self.address))[:1]:
+                        record.folder = earlier.folder
                 await self._services.database.run(sessions.make_current, record)
                 self._current = self.session(record)
             return self._current
@@ -180,7 +183,7 @@ class Conversation:
             self._wake.clear()
             try:
                 patience = await self._advance()
-                failures, self._away_since, self._told_of_outage = 0, None, False
+                failures, self._away_since, self._told_of_outage = 0, None, set()
             except HarnessAway:
                 patience = await self._endure_outage()
             except Exception as error:
@@ -273,15 +276,11 @@ class Conversation:
         services = self._services
         services.slots.release(self)
         self._away_since = self._away_since or time.monotonic()
-        if (
-            self.backlog
-            and not self._told_of_outage
-            and time.monotonic() - self._away_since > _AWAY_NOTICE_AFTER
-        ):
-            self._told_of_outage = True
-            replies = self.backlog.replies(next(iter(self.backlog)))
-            notice = replies.problem(services.harness.problem or Problem("NO_HARNESS"), retry=False)
-            await services.delivery.post(self.address, replace(notice, purpose="remark"))
+        for entry in list(self.backlog) if time.monotonic() - self._away_since > _AWAY_NOTICE_AFTER else ():
+            if entry.message.sender.id not in self._told_of_outage:
+                self._told_of_outage.add(entry.message.sender.id)
+                notice = self.backlog.replies(entry).outage(services.harness.problem or Problem("NO_HARNESS"))
+                await services.delivery.post(self.address, notice)
         return 0.05 if services.harness.ready.is_set() else _AWAY_NOTICE_AFTER / 4
 
     async def _endure_failure(self, error: Exception, *, give_up: bool) -> float:

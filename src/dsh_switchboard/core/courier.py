@@ -26,6 +26,7 @@ from dsh_switchboard.store.retention import MESSAGES_KEPT
 log = logging.getLogger(__name__)
 
 _PREVIEW_TIMEOUT = 20.0
+_MOST_FAULTS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,12 @@ async def deliver(route: Route, parcel: Parcel) -> list[Parcel]:
             return pages
         failure = str(error)
         route.on_failed(parcel, error.problem)
+    except Exception as error:  # a fault of ours must not hold up its chat for ever
+        parcel.faults += 1
+        if parcel.faults < _MOST_FAULTS:
+            raise
+        failure = repr(error)
+        route.on_failed(parcel, Problem("INTERNAL", failure))
     route.bubbles.pop(parcel.closes, None)
     if opened := route.bubbles.get(parcel.opens) if ref else None:
         opened.address, opened.ref = route.locate(parcel.address), ref

@@ -9,6 +9,7 @@ from typing import Any
 from dsh_switchboard.config.settings import Busy, ChannelSettings, ChatSettings, Settings, Trigger
 from dsh_switchboard.core import access
 from dsh_switchboard.core.modes import AGENT, CHAT, MODES, Mode
+from dsh_switchboard.core.names import Names
 from dsh_switchboard.i18n import Texts, language_of
 from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.store import chats
@@ -33,7 +34,7 @@ class Chat:
 
 class Directory:
     def __init__(self, settings: Settings, rules: Mapping[str, ChannelSettings], database: Database) -> None:
-        self.rules = rules
+        self.rules, self.names = dict(rules), Names(database)
         self._settings, self._database = settings, database
         self._grants: dict[Address, Role] = {}
         self._preferences: dict[Address, dict[str, Any]] = {}
@@ -44,6 +45,7 @@ class Directory:
         self._grants, self._preferences, self._former = await self._database.run(
             lambda db: (chats.all_grants(db), chats.all_preferences(db), chats.all_moves(db))
         )
+        await self.names.load()
         self._successor = {old: new for new, old in self._former.items()}
 
     def standing(self, subject: Address) -> Role:
@@ -65,9 +67,11 @@ class Directory:
         return access.standing_of_person(rules, chat.id, granted)
 
     def role(self, address: Address, person: Person) -> Role:
+        if person.at_console:
+            return Role.OWNER
         if person.anonymous or person.is_bot or address.channel not in self.rules:
             return Role.DENIED
-        standing = self.standing(Address(address.channel, "private", person.id))
+        standing = self.standing(address.of_person(person.id))
         if address.is_group:
             return access.role_in_group(self.standing(address), standing)
         return access.role_in_private(self.rules[address.channel], standing)
@@ -82,6 +86,12 @@ class Directory:
         """Steer, stop or answer for a turn of `principal`'s."""
         is_theirs = person.id == principal.id and self.may_prompt(address, person)
         return is_theirs or self.role(address, person) is Role.OWNER
+
+    def keeper_role(self, address: Address) -> Role:
+        """Who may change a conversation: one's own private one; a group's, its operators in `agent` mode."""
+        if not address.is_group:
+            return Role.MEMBER
+        return Role.OWNER if self.chat(address).mode.restricted else Role.OPERATOR
 
     def owners(self, channel: str) -> list[Address]:
         listed = (Address(channel, "private", owner) for owner in self.rules[channel].owners)
@@ -120,6 +130,24 @@ class Directory:
         """Where a chat is now, if the platform has renumbered it."""
         moved = self._successor.get(address.chat) if self._successor else None
         return replace(moved, topic=address.topic) if moved else address
+
+    def granted(self, subject: Address) -> Role | None:
+        """What was decided from a chat or the console, whatever the file says."""
+        return self._grants.get(subject)
+
+    def listed(self, channel: str) -> list[Address]:
+        """Everyone, and every group, that the file or a grant names."""
+        rules = self.rules[channel]
+        people = (*rules.owners, *rules.operators, *rules.allow_users, *rules.deny_users)
+        written = [Address(channel, "private", each) for each in people]
+        written += [
+            self.current(Address(channel, "group", g)) for g in (*rules.allow_groups, *rules.deny_groups)
+        ]
+        return list(dict.fromkeys([*written, *(each for each in self._grants if each.channel == channel)]))
+
+    def preferred(self, address: Address) -> Mapping[str, Any]:
+        """The settings stored on top of the file's."""
+        return self._preferences.get(address.shown_in, {})
 
     async def grant(self, subject: Address, role: Role) -> None:
         await self._database.run(chats.grant, subject.chat, role)

@@ -20,7 +20,7 @@ from dsh_switchboard.model.channel import ChannelError
 from dsh_switchboard.model.chat import Role
 from dsh_switchboard.model.inbound import Message
 from dsh_switchboard.model.outbound import Button, Outgoing
-from dsh_switchboard.model.problem import Problem, ProblemError
+from dsh_switchboard.model.problem import Problem, ProblemError, SetupError
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.store import inbox
 from dsh_switchboard.text.markdown import render
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 # "/etc/hosts is empty" is a sentence, not a command.
 _COMMAND = re.compile(r"[/／]([A-Za-z][A-Za-z0-9_-]{0,31})(?:\s+(.*))?", re.DOTALL)
+_TO_END_A_TURN = ("stop", "approve", "reject", "answer", "pick")
 _LOOK_UP = 1.5  # seconds; some platforms want their acknowledgement within three
 
 
@@ -49,6 +50,8 @@ class Dispatcher:
     def may_try(self, message: Message, role: Role) -> bool:
         """A member may be told no; a stranger is told nothing, except by the commands meant for strangers."""
         command, _ = self._parse(message)
+        if role < Role.OWNER and self._services.directory.chat(message.address).silent:
+            return command is not None and command.name in _TO_END_A_TURN and role >= Role.MEMBER
         return role >= Role.MEMBER or (command is not None and role >= command.role)
 
     def obstacle(self, message: Message, role: Role) -> Outgoing | None:
@@ -104,6 +107,8 @@ class Dispatcher:
             reply, toast = (None, render(text).text) if message.press else (text, "")
         except ProblemError as error:
             reply = replies.problem(error.problem, retry=False)
+        except SetupError as error:
+            reply = replies.problem(Problem("FILE_UNREADABLE", str(error)), retry=False)
         except Exception as error:
             log.exception("A command failed in %s.", message.address.key)
             reply = replies.problem(Problem("INTERNAL", repr(error)), retry=False)
@@ -119,6 +124,8 @@ class Dispatcher:
         if command is None:
             raise Refusal("refused.unknown_command")
         call.do.require(command.role)
+        if command.agent_only:
+            call.do.require_agent()
         if message.unresolved:  # it may be about the message that it quotes
             with suppress(ChannelError, TimeoutError):
                 async with asyncio.timeout(_LOOK_UP):

@@ -35,9 +35,10 @@ async def read_inside(services: Services, scene: Scene, path: str, limit: int) -
 
 async def file_message(services: Services, scene: Scene, path: str, caption: str = "") -> Outgoing:
     if limit := largest_file(services, scene.address):
-        return Outgoing(
-            caption, "remark", reply_to=scene.reply_to, file=await read_inside(services, scene, path, limit)
-        )
+        file = await read_inside(services, scene, path, limit)
+        if not file.content:
+            raise ProblemError("FILE_UNREADABLE", "it is empty")
+        return Outgoing(caption, "remark", reply_to=scene.reply_to, file=file)
     resolved, _ = await _locate_inside(services, scene, path)  # whoever reads this channel is on this machine
     return Outgoing(f"📎 {escape(resolved)} {escape(caption)}".strip(), "remark", reply_to=scene.reply_to)
 

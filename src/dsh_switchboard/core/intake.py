@@ -56,6 +56,7 @@ class Intake:
         for heard in events:
             event = await self._routed(heard)
             if isinstance(event, Message) and self._is_prompt(event):
+                self._services.directory.names.hear(event)
                 entry = Entry(event, event.sent_at)
                 storing.append((entry, self._services.database.run(inbox.add, entry)))
             else:
@@ -146,6 +147,8 @@ class Intake:
         else:
             is_heard = self._is_for_us(message) and self._dispatcher.obstacle(message, role) is not None
         if is_heard and self._is_within_rate(message):
+            if role >= Role.MEMBER:
+                self._services.directory.names.hear(message)
             entry = Entry(message, message.sent_at)
             if await self._services.database.run(inbox.add, entry, is_command=True):
                 await self._dispatcher.perform(entry)

@@ -7,11 +7,17 @@ from dsh_switchboard.core.control import Control
 from dsh_switchboard.core.projects import Projects
 from dsh_switchboard.core.tuning import Tuning
 from dsh_switchboard.core.upkeep import Upkeep
+from dsh_switchboard.text.markdown import render
 
 
 class Operations(Control, Projects, Tuning, Administration, Upkeep):
     def decide(self, code: str, approved: bool) -> None:
-        self.services.asks.decide(self.address, self.person, code, approved)
+        opened = self.services.asks.decide(self.address, self.person, code, approved)
+        self.audit(
+            "approved" if approved else "rejected",
+            opened.scene.address.key,
+            render(opened.whole_body[:2000]).text,
+        )
 
     def answer(self, code: str, text: str) -> None:
         self.services.asks.answer(self.address, self.person, code, text)

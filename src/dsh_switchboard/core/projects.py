@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import io
+import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +13,11 @@ from dsh_switchboard.core.actor import Actor, needing_harness
 from dsh_switchboard.core.files import file_message, file_or_its_path
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.harness.rpc import HarnessAway
-from dsh_switchboard.model.chat import Role
+from dsh_switchboard.model.chat import Address, Role
 from dsh_switchboard.model.outbound import File, Outgoing
 from dsh_switchboard.model.records import SessionRecord
 from dsh_switchboard.store import sessions
+from dsh_switchboard.text.secrets import Secrets
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +46,13 @@ class Projects(Actor):
         """A session cannot move, so another folder means another session."""
         named = {title.casefold(): path for title, path in (await self.folders()).items()}
         root = self.services.config.settings.workspace
-        folder = await asyncio.to_thread(_folder_named, name, named, root)
+        folder = await asyncio.to_thread(_folder_named, name, named, root, await self.folder())
         if folder is None:
             raise Refusal("project.unknown", name=name)
         current = await self.conversation.current()
         if current and current.record.folder != folder:
             await self.start_afresh()
-        await self.services.directory.prefer(self.address, workspace=folder)
+        await self.prefer(self.address, workspace=folder)
         return folder
 
     async def folder(self) -> str:
@@ -61,10 +64,12 @@ class Projects(Actor):
             return await file_message(self.services, (await self.agent_session()).scene(self.person), path)
 
     async def export(self) -> Outgoing:
+        self.require(Role.OWNER if self.address.is_group else Role.OPERATOR)  # it holds the soul too
         session = await self.agent_session()
         with needing_harness():
             limit = self.services.config.settings.files.largest_out
             content = await self.services.harness.holdings.export(session.record.id, limit)
+        content = await asyncio.to_thread(_masked, content, self.services.config.secrets)
         return await file_or_its_path(
             self.services, self.address, File(f"session-{session.record.id[-8:]}.zip", content)
         )
@@ -101,9 +106,20 @@ class Projects(Actor):
         await self.conversations.release(holder, record.id)
         await self.start_afresh()
         await self.conversation.take_over(record, self.person)
+        if holder is not self.conversation:
+            await self._tell_of_loss(holder.address, choice.title)
         if not record.restricted:
-            await self.services.directory.prefer(self.address, workspace=record.folder)
+            await self.prefer(self.address, workspace=record.folder)
         return choice
+
+    async def _tell_of_loss(self, address: Address, title: str) -> None:
+        services = self.services
+        if (
+            address.channel in services.config.settings.channels
+            and services.delivery.capabilities(address).attended
+        ):
+            told = services.directory.texts(address)("session.taken", title=title)
+            await services.delivery.post(address, Outgoing(told, "aside"))
 
     async def _borrowed(self, choice: SessionChoice) -> SessionRecord:
         with needing_harness():
@@ -119,13 +135,26 @@ def _folders_below(root: Path) -> list[Path]:
     return sorted(p for p in root.glob("[!.]*") if p.is_dir() and p.resolve().is_relative_to(inside))
 
 
-def _folder_named(name: str, named: dict[str, str], root: Path) -> str | None:
-    if name.casefold() in named:
-        return named[name.casefold()]
-    try:
+def _folder_named(name: str, named: dict[str, str], root: Path, current: str) -> str | None:
+    """By name, or by a path from a name, from `workspace` or from the current folder."""
+    head, _, rest = name.replace("\\", "/").partition("/")
+    roots = [Path(allowed).resolve() for allowed in (str(root), *named.values())]
+    with suppress(OSError, ValueError, RuntimeError):
         root.mkdir(parents=True, exist_ok=True)
-        path = (root / Path(name.strip("\"'")).expanduser()).resolve(strict=True)
-    except (OSError, ValueError, RuntimeError):
-        return None
-    is_allowed = any(path.is_relative_to(Path(allowed).resolve()) for allowed in (str(root), *named.values()))
-    return str(path) if is_allowed and path.is_dir() else None
+        if exact := named.get(name.casefold()):
+            Path(exact).mkdir(parents=True, exist_ok=True)
+            return exact
+        from_name = [Path(named[head.casefold()], rest)] if head.casefold() in named else []
+        for path in (*from_name, root / Path(name).expanduser(), Path(current, name)):
+            if path.is_dir() and any(map(path.resolve().is_relative_to, roots)):
+                return str(path.resolve())
+    return None
+
+
+def _masked(archive: bytes, secrets: Secrets) -> bytes:
+    masked = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(archive)) as source, zipfile.ZipFile(masked, "w") as target:
+        for member in source.infolist():
+            text = secrets.mask(source.read(member).decode(errors="surrogateescape"))
+            target.writestr(member, text.encode(errors="surrogateescape"))
+    return masked.getvalue()

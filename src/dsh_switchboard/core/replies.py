@@ -35,6 +35,8 @@ class Replies:
     def problem(self, problem: Problem, *, tools_ran: bool = False, retry: bool = True) -> Outgoing:
         """Members of a group get one line; the cause and the fix go to the owner."""
         buttons = self._second_chances(tools_ran) if retry else ()
+        if self._is_public and problem.code.startswith("BUDGET_"):  # the owner has had the figures
+            return self.text(self.say.cause(problem), "error", code=problem.code)
         if self._is_public:
             self.delivery.alert(problem, self.address.key)
             return self.text(
@@ -48,12 +50,17 @@ class Replies:
             self.delivery.alert(problem)
         return self.text(f"📎 {escape(name)}\n{told}", "remark", code=problem.code)
 
-    async def tell_of_fallback(self, problem: Problem, failed: str, other: str) -> None:
+    async def tell_of_fallback(self, problem: Problem, failed: str, other: str, *, is_blind: bool) -> None:
         if self._is_public:
             self.delivery.alert(problem, failed)
         cause = "" if self._is_public else f"{self.say.cause(problem)} "
         told = f"↪ {cause}{self.say('model.fallback', failed=failed, other=other)}"
+        told += f" {self.say('model.blind')}" * is_blind
         await self.delivery.post(self.address, self.text(told, "aside"))
+
+    def outage(self, problem: Problem) -> Outgoing:
+        told = self.say("turn.kept") if self._is_public else self.say.problem(problem)
+        return self.text(told, "remark", code=problem.code)
 
     def stopped(self) -> Outgoing:
         return self.text(self.say("turn.stopped"), code="STOPPED")

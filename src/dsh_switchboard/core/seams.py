@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,8 +17,9 @@ from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.model.inbound import Message
 from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.spend import Charge
 from dsh_switchboard.model.step import ToolSpec
-from dsh_switchboard.model.turn import Turn
+from dsh_switchboard.model.turn import Request, Turn
 
 if TYPE_CHECKING:
     from dsh_switchboard.core.operations import Operations
@@ -41,6 +43,15 @@ class Invocation:
     afterwards: list[Callable[[], None]] = field(default_factory=list)
     """Called once the reply is stored."""
 
+    @property
+    def keywords(self) -> str:
+        """The argument as words and numbers are compared: in one case and one width."""
+        return unicodedata.normalize("NFKC", self.argument).casefold()
+
+    @property
+    def unquoted(self) -> str:
+        return self.argument.strip("\"'“”‘’«»「」")
+
     def when(self, moment: float) -> str:
         return f"{datetime.fromtimestamp(moment, ZoneInfo(self.do.services.config.timezone)):%Y-%m-%d %H:%M}"
 
@@ -57,6 +68,7 @@ class Command:
     aliases: tuple[str, ...] = ()
     spends_buttons: bool = False
     """Once it has run from a button, the buttons beside that one are removed."""
+    agent_only: bool = False
     slow: bool = False
     """Later messages do not wait for it, and if a restart cuts it off it is not run again."""
 
@@ -72,6 +84,7 @@ class Scene:
     principal: Person
     reply_to: str = ""
     """The message that began it."""
+    is_subagent: bool = False
 
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
@@ -99,6 +112,13 @@ class Tool(Generic[Arguments]):
 class StepGate(Protocol):
     async def objection(self, scene: Scene) -> Problem | None:
         """Asked before every model step and tool call. A problem ends the turn, and the chat is told."""
+
+
+class Meter(Protocol):
+    def note(
+        self, charge: Charge, session_id: str, request: Request, *, opens_turn: bool
+    ) -> Awaitable[object]:
+        """It may have been told before. It must queue its write at once, ahead of the turn's own."""
 
 
 class TurnObserver(Protocol):

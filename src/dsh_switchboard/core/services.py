@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from dsh_switchboard.core.asks import Asks
 from dsh_switchboard.core.delivery import Delivery
 from dsh_switchboard.core.directory import Chat, Directory
 from dsh_switchboard.core.links import Link
-from dsh_switchboard.core.seams import Tool, TurnObserver
+from dsh_switchboard.core.seams import Meter, Tool, TurnObserver
 from dsh_switchboard.core.slots import Slots
 from dsh_switchboard.core.tasks import Tasks
 from dsh_switchboard.core.workspaces import Workspaces
@@ -36,7 +36,7 @@ class Services:
     config: Config
     database: Database
     harness: Harness
-    links: Mapping[str, Link]
+    links: dict[str, Link]
     directory: Directory
     delivery: Delivery
     asks: Asks
@@ -44,6 +44,7 @@ class Services:
     tasks: Tasks
     tools: dict[str, Tool[Any]]
     observers: list[TurnObserver]
+    meter: Meter
     shelf: Shelf
     downloads: asyncio.Semaphore
     transcribe: Callable[[Path, Callable[[float], None]], Awaitable[str]]

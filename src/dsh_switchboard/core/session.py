@@ -19,6 +19,7 @@ from dsh_switchboard.core.running import RunningTurn
 from dsh_switchboard.core.seams import Scene
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.settle import settle
+from dsh_switchboard.core.tab import Tab
 from dsh_switchboard.core.vision import seeing_model
 from dsh_switchboard.harness.client import is_borrowed
 from dsh_switchboard.harness.feed import Feed
@@ -37,6 +38,7 @@ class Session:
         self.record = record
         self.running: RunningTurn | None = None
         self.background = Background(services, record)
+        self.tab = Tab(services, record)
         self.failed_models: set[str] = set()
         """Those that ran out or were withdrawn during the latest turn."""
         self.is_behind = False
@@ -177,14 +179,18 @@ class Session:
             for entry in entries:
                 entry.session_id = self.record.id
             await self.background.note(turn, entries[0].message.sender)
+        if entries or self._is_ours(turn):
+            self.tab.note(turn, self._backlog.address, entries[0] if entries else None)
         return self._backlog.taken_by(turn)
+
+    def _is_ours(self, turn: Turn) -> bool:
+        return not is_borrowed(self.record.id) or any(item.origin is Origin.CHAT for item in turn.inputs)
 
     async def _watch(self, feed: Feed, turn: Turn) -> None:
         if not turn.inputs or turn.ending:
             return  # it is about to take its input, or to be settled
         if not (entries := await self._entries_of(turn)):
-            is_ours = not is_borrowed(self.record.id) or any(i.origin is Origin.CHAT for i in turn.inputs)
-            if is_ours and self._cancelled is not turn:  # its message was stopped or given up
+            if self._is_ours(turn) and self._cancelled is not turn:  # its message was stopped or given up
                 self._cancelled = turn
                 await feed.cancel()
                 await self._end_running("stopped")

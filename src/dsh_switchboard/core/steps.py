@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -18,8 +19,9 @@ from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
 from dsh_switchboard.core.vision import seeing_model
 from dsh_switchboard.i18n import Texts
-from dsh_switchboard.model.problem import Problem, ProblemError
+from dsh_switchboard.model.problem import Problem, ProblemError, SetupError
 from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan
+from dsh_switchboard.model.turn import Request
 
 _REASONS_TO_FALL_BACK = ("INSUFFICIENT_QUOTA", "UNKNOWN_MODEL")
 
@@ -54,29 +56,31 @@ class Steps:
         effort = self._services.directory.chat(scene.address).effort
         if caller.child_id:  # a subagent speaks to its parent, not to the chat
             return StepPlan("", tools, mode.allowed_tools, chosen, effort, "", {})
-        soul = "" if mode.restricted else read_text(self._services.config.home.soul).strip()
+        try:
+            soul = "" if mode.restricted else read_text(self._services.config.home.soul).strip()
+        except SetupError as error:
+            await asyncio.shield(conversation.refuse(session, Problem("FILE_UNREADABLE", str(error))))
+            raise Denied("Switchboard stopped this work") from None
         prompt = "\n\n".join(filter(None, [mode.prompt, soul, session.record.instructions]))
         return StepPlan(
             prompt, tools, mode.allowed_tools, chosen, effort, self._services.agendas.brief(scene), pictures
         )
 
     async def fall_back(self, caller: Caller, problem: Problem) -> tuple[str, str] | None:
-        if (
-            problem.code not in _REASONS_TO_FALL_BACK
-            or not self._services.config.settings.harness.fallback_models
-        ):
+        conversation, session = await self._find(caller)
+        is_spare_refused = session.failed_models and problem.code.endswith("_CREDENTIAL")
+        if problem.code not in _REASONS_TO_FALL_BACK and not is_spare_refused:
             return None
         scene, _ = await self._admit(caller)
-        conversation, session = await self._find(caller)
         seeing = not caller.child_id and bool(self._pictures(conversation, session))
         failed, *others = self._models(session, scene, seeing=seeing)
         if not others:
             return None
         session.failed_models.add(failed)
         if session.running:
-            await conversation.backlog.replies(session.running.entry).tell_of_fallback(
-                problem, failed, others[0]
-            )
+            is_blind = seeing and not self._services.harness.catalog.resolve(others[0]).takes_images
+            replies = conversation.backlog.replies(session.running.entry)
+            await replies.tell_of_fallback(problem, failed, others[0], is_blind=is_blind)
         return others[0], self._services.directory.chat(scene.address).effort
 
     async def vet_call(self, caller: Caller, call: Call) -> None:
@@ -102,6 +106,9 @@ class Steps:
             return await tool.run(arguments, scene)
         except ProblemError as error:
             raise Denied(f"{Texts('en').cause(error.problem)} {error.problem.detail}".strip()) from None
+
+    async def note_request(self, caller: Caller, request: Request) -> None:
+        await (await self._find(caller))[1].tab.note_subagent(caller.child_id, request)
 
     def _models(self, session: Session, scene: Scene, *, seeing: bool) -> list[str]:
         """Those still worth trying, in order."""
@@ -140,6 +147,8 @@ class Steps:
             await conversation.take_slot(session.running.entry)
         session.touch()
         scene = await self._scene(conversation, session, caller)
+        if caller.child_id:
+            session.tab.open_for(caller.child_id)
         for gate in self._gates:
             if problem := await gate.objection(scene):
                 if not caller.child_id:
@@ -151,7 +160,7 @@ class Steps:
     async def _scene(conversation: Conversation, session: Session, caller: Caller) -> Scene:
         if caller.child_id:
             if principal := await session.background.admit_subagent(caller.child_id, conversation.address):
-                return session.scene(principal)
+                return replace(session.scene(principal), is_subagent=True)
         elif session.running and session.running.entry in conversation.backlog:
             return session.scene(session.running.scene.principal, session.running.scene.reply_to)
         raise Denied("Switchboard stopped this work")

@@ -7,8 +7,9 @@ from contextlib import suppress
 
 from dsh_switchboard.config.home import write_private
 from dsh_switchboard.config.variables import read_text
-from dsh_switchboard.core.actor import Actor, needing_harness
+from dsh_switchboard.core.actor import needing_harness
 from dsh_switchboard.core.files import read_inside
+from dsh_switchboard.core.goals import Goals
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.harness.catalog import Model
 from dsh_switchboard.harness.holdings import Skill
@@ -19,7 +20,7 @@ from dsh_switchboard.model.problem import ProblemError
 _LONGEST_SKILL = 1 << 20
 
 
-class Tuning(Actor):
+class Tuning(Goals):
     @property
     def model(self) -> Model:
         return self.services.model_of(self.chat)
@@ -38,7 +39,7 @@ class Tuning(Actor):
         known = self.services.harness.catalog.find(name) if name else None
         if name and not known:
             raise Refusal("model.unknown", name=name)
-        await self.services.directory.prefer(self.address, model=known.name if known else None)
+        await self.prefer(self.address, model=known.name if known else None)
 
     async def set_effort(self, effort: str | None) -> None:
         self.require(Role.OPERATOR)
@@ -46,7 +47,7 @@ class Tuning(Actor):
         if effort and effort not in self.model.efforts:
             efforts = ", ".join(self.model.efforts)
             raise Refusal("model.efforts" if efforts else "model.no_effort", efforts=efforts)
-        await self.services.directory.prefer(self.address, effort=effort)
+        await self.prefer(self.address, effort=effort)
 
     async def soul(self) -> str:
         self.require(Role.OWNER, in_private=True)
@@ -55,12 +56,17 @@ class Tuning(Actor):
     async def set_soul(self, text: str) -> None:
         self.require(Role.OWNER, in_private=True)
         await asyncio.to_thread(write_private, self.services.config.home.soul, text)
+        await self.audit("soul")
 
     async def run_command(self, line: str) -> str:
         """One of the Harness's own, without its slash. Returns what the Harness said."""
-        name = line.partition(" ")[0].lower()
+        typed, _, rest = line.partition(" ")
+        name = typed.lower()
+        line = f"{name} {rest.lower() if name == 'permission' else rest}".strip()
         if name == "permission":
             self.require(Role.OWNER)
+            if line != name:
+                await self.audit("settings", self.address.key, line)
         elif name not in ("compact", "plan", *self.services.config.settings.harness.commands):
             raise Refusal("harness.not_listed", name=name)
         self.require_keeper()
@@ -68,8 +74,8 @@ class Tuning(Actor):
             self.require_agent()
         with needing_harness():
             session = await self.conversation.current_for(self.chat, self.person)
-            if name == "goal":
-                await session.background.note_goal(self.person)
+            if name == "goal" and rest:
+                await self.take_goal()
             return await (await session.sync()).command(f"/{line}")
 
     async def skills(self) -> list[Skill]:

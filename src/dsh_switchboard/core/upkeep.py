@@ -79,10 +79,17 @@ class Upkeep(Actor):
         self.require(Role.OWNER)
         if self.services.controls.restart_gateway is None:
             raise Refusal("upkeep.no_restart")
-        return self.services.controls.restart_gateway()
+        begin = self.services.controls.restart_gateway()
+
+        def restart() -> None:
+            self.audit("restart", "Switchboard")
+            begin()
+
+        return restart
 
     async def restart_harness(self) -> None:
         self.require(Role.OWNER)
+        await self.audit("restart", "Harness")
         await self.services.controls.restart_harness()
 
     async def plugins(self) -> list[Bundle]:
@@ -94,7 +101,8 @@ class Upkeep(Actor):
         self.require(Role.OWNER)
         with needing_harness():
             await self.services.harness.plugins.change(change, name)
+        await self.audit("plugin", name, change)
 
     async def set_silent(self, silent: bool) -> None:
         self.require(Role.OWNER)
-        await self.services.directory.prefer(self.address.chat, silent=silent)
+        await self.prefer(self.address.chat, silent=silent)

@@ -37,7 +37,9 @@ def mentioned(workspaces: Sequence[Workspace], task: str) -> list[Workspace]:
 
 
 def named(workspaces: Sequence[Workspace], name: str) -> list[Workspace]:
-    return _distinct([each for each in workspaces if _squeezed(name) in each.names])
+    return _distinct(
+        [each for each in workspaces if {_squeezed(name), _squeezed(name).rstrip("/")} & each.names]
+    )
 
 
 class Workspaces:

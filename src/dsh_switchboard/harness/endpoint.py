@@ -22,9 +22,10 @@ from dsh_switchboard.harness.endings import ending_of
 from dsh_switchboard.harness.feed import defused
 from dsh_switchboard.harness.presets import ENDPOINT_FILE
 from dsh_switchboard.harness.rpc import HarnessAway
-from dsh_switchboard.harness.transcript import REQUEST_PREFIX, Json
+from dsh_switchboard.harness.transcript import REQUEST_PREFIX, Json, request_in
 from dsh_switchboard.model.problem import Problem, ProblemError
 from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan
+from dsh_switchboard.model.turn import Request
 from dsh_switchboard.net.addresses import NotPublic, require_public
 from dsh_switchboard.net.serve import require_bearer, serve
 
@@ -44,6 +45,9 @@ class Authority(Protocol):
     async def vet_call(self, caller: Caller, call: Call) -> None: ...
 
     async def run_tool(self, caller: Caller, call: Call) -> str: ...
+
+    async def note_request(self, caller: Caller, request: Request) -> None:
+        """A subagent has asked its model."""
 
 
 class _Questions:
@@ -81,6 +85,11 @@ class _Questions:
     async def call(self, caller: Caller, body: Json) -> Json:
         return {"text": await self._authority.run_tool(caller, _call(body))}
 
+    async def spent(self, caller: Caller, body: Json) -> Json:
+        if request := request_in(body["event"]):
+            await self._authority.note_request(caller, request)
+        return {}
+
     def _request(self, name: str, effort: str) -> Json:
         model = self._catalog.resolve(name)
         request = {"provider": model.provider, "model": model.id}
@@ -97,6 +106,7 @@ async def serve_plugin(config: Config, catalog: Catalog, authority: Authority) -
         "vet": questions.vet,
         "call": questions.call,
         "failed": questions.failed,
+        "spent": questions.spent,
     }
 
     async def handle(request: web.Request) -> web.Response:
@@ -112,7 +122,7 @@ async def serve_plugin(config: Config, catalog: Catalog, authority: Authority) -
             raise web.HTTPServiceUnavailable from None
 
     app = web.Application(client_max_size=_LARGEST_CALL)
-    app.router.add_post("/{question:step|vet|call|failed}", handle)
+    app.router.add_post(f"/{{question:{'|'.join(routes)}}}", handle)
     async with serve(app) as url:
         write_private(config.harness_home / ENDPOINT_FILE, json.dumps({"url": url, "token": token}))
         yield

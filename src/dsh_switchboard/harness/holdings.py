@@ -87,6 +87,10 @@ class Holdings:
         request = {"objective": defused(objective), "maxGoalRounds": rounds}
         await self._link().call("goals/create", agentId=session_id, request=request)
 
+    async def is_pursuing_goal(self, session_id: str) -> bool:
+        goal = await self._link().call("goals/get", agentId=session_id)
+        return bool(goal and goal["phase"] == "active")
+
     async def clear_goal(self, session_id: str) -> None:
         if goal := await self._link().call("goals/get", agentId=session_id):
             await self._link().call(

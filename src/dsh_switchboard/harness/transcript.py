@@ -12,7 +12,7 @@ from typing import Any
 
 from dsh_switchboard.harness.endings import ending_of
 from dsh_switchboard.model.problem import Problem
-from dsh_switchboard.model.turn import Input, Origin, Reply, ToolCall, Turn, Usage
+from dsh_switchboard.model.turn import Input, Origin, Reply, Request, ToolCall, Turn, Usage
 
 Json = Mapping[str, Any]
 
@@ -86,6 +86,8 @@ class Transcript:
             self.turn = None
         elif self.turn:
             _advance(self.turn, event["type"], data)
+            if request := request_in(event):
+                self.turn.requests.append(request)
 
     def apply_live_text(self, frame: Json) -> None:
         if self.turn and frame["type"] == "chunk" and frame["chunk"]["type"] == "text-delta":
@@ -120,8 +122,6 @@ def _advance(turn: Turn, kind: str, data: Json) -> None:
             tools = tuple(block["name"] for block in content if block["type"] == "tool-call")
             reply = Reply(_text(content).strip(), tools, data.get("interrupted", False))
             turn.replies.append(reply)
-            usage = _usage(data.get("usage", {}))
-            turn.usage, turn.context_tokens = turn.usage + usage, usage.total
             turn.awaits_model = bool(tools) or reply.cut_short
             turn.draft, turn.retries = "", 0
         case "assistant/attempt":
@@ -166,6 +166,20 @@ def _text(content: Sequence[Json]) -> str:
     return "".join(block["text"] for block in content if block["type"] == "text")
 
 
-def _usage(usage: Json) -> Usage:
+def request_in(event: Json) -> Request | None:
+    """As in the Harness's own totals, a request that broke off counts if its stream told its usage."""
+    if event["type"] not in ("assistant/message", "assistant/attempt"):
+        return None
+    data = event["data"]
+    chunks = (record["chunk"] for record in reversed(data.get("stream", ())) if record["type"] == "chunk")
+    usage = data.get("usage") or next((chunk["usage"] for chunk in chunks if chunk["type"] == "usage"), None)
+    if not usage:
+        return None
     uncached = usage.get("inputTokens", 0) + usage.get("cacheWriteTokens", 0)
-    return Usage(uncached, usage.get("cacheReadTokens", 0), usage.get("outputTokens", 0))
+    return Request(
+        f"{event['seq']}@{event['time']}",  # after a crash, the number alone is used again
+        event["time"] / 1000,
+        data["step"],
+        data.get("message", {}).get("source", {}).get("model", ""),
+        Usage(uncached, usage.get("cacheReadTokens", 0), usage.get("outputTokens", 0)),
+    )

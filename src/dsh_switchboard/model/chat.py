@@ -44,6 +44,10 @@ class Address:
     def shown_in(self) -> Address:
         return replace(self, topic=self.topic.partition("~")[0]) if self.is_task else self
 
+    def of_person(self, person_id: str) -> Address:
+        """Their private chat on this channel, which also stands for them."""
+        return Address(self.channel, "private", person_id)
+
     def task(self, name: str) -> Address:
         return replace(self, topic=f"{self.shown_in.topic}~{name}")
 
@@ -60,6 +64,8 @@ class Person:
     anonymous: bool = False
     """The id is shared or borrowed, as when a group's admin posts as the group."""
     is_bot: bool = False
+    at_console: bool = False
+    """They have logged in to the console, and so own every channel."""
 
     @property
     def label(self) -> str:

@@ -47,12 +47,12 @@ class Outgoing:
     pinned: bool = False
 
     @classmethod
-    def listing(cls, markdown: str, buttons: Sequence[Button]) -> Outgoing:
+    def listing(cls, markdown: str, buttons: Sequence[Button], purpose: Purpose = "notice") -> Outgoing:
         """With a button a row, as far as every platform takes them; the text says what to type."""
         fitting = [
             button for button in buttons if len(button.command.encode(errors="replace")) <= _LONGEST_COMMAND
         ]
-        return cls(markdown, buttons=tuple((button,) for button in fitting[:_MOST_BUTTONS]))
+        return cls(markdown, purpose, buttons=tuple((button,) for button in fitting[:_MOST_BUTTONS]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,8 @@ class Problem:
     code: str
     detail: str = ""
     """What the other side said, untranslated."""
+    is_repeat: bool = False
+    """The chat has been told, and is not told again."""
 
 
 class ProblemError(Exception):

@@ -68,6 +68,7 @@ class Parcel:
     tried_at: float = 0.0
     """When a send began whose outcome is not known."""
     id: int = 0
+    faults: int = 0
 
 
 @dataclass(slots=True, eq=False)

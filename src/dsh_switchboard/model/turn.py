@@ -76,6 +76,19 @@ class Usage:
         return self.cached / (self.cached + self.uncached) if self.cached else 0.0
 
 
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One request to a model, as the Harness logged it."""
+
+    id: str
+    """Within its session; the same however often the log is read."""
+    at: float
+    step: int
+    model: str
+    """Empty for one that failed, of which the Harness does not say."""
+    usage: Usage
+
+
 class Ending(StrEnum):
     COMPLETED = "completed"
     CANCELLED = "cancelled"
@@ -100,12 +113,19 @@ class Turn:
     """The text that the model is writing now."""
     retries: int = 0
     """How often the present model request has failed."""
-    usage: Usage = Usage()
-    context_tokens: int = 0
-    """The size of the last model request, with its reply."""
+    requests: list[Request] = field(default_factory=list)
     ending: Ending | None = None
     problem: Problem | None = None
     ended_at: float = 0.0
+
+    @property
+    def usage(self) -> Usage:
+        return sum((request.usage for request in self.requests), Usage())
+
+    @property
+    def context_tokens(self) -> int:
+        """The size of the last model request, with its reply."""
+        return self.requests[-1].usage.total if self.requests else 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,6 +42,10 @@ def knock(db: Connection, subject: Address, name: str) -> None:
     db.execute(knocks.delete().where(knocks.c.address.not_in(newest)))
 
 
+def name_at_knock(db: Connection, subject: Address) -> str:
+    return db.scalar(select(knocks.c.name).where(knocks.c.address == subject.key)) or ""
+
+
 def recent_knocks(db: Connection, channel: str, most: int) -> list[tuple[Address, str]]:
     here = knocks.c.address.startswith(f"{channel}:", autoescape=True)
     rows = db.execute(select(knocks).where(here).order_by(knocks.c.knocked_at.desc()).limit(most))
@@ -76,9 +80,10 @@ def all_moves(db: Connection) -> dict[Address, Address]:
 def move(db: Connection, old: Address, new: Address) -> None:
     """Give a chat's rows, and its topics', to its new id. The outbox is redirected as it is sent."""
     db.execute(moves.insert(), {"new": new.key, "old": old.key})
-    for table in (grants, preferences, knocks, schema.agendas):
+    settled = (grants, preferences, knocks, schema.agendas, schema.budgets, schema.names)
+    for table in settled:
         db.execute(table.delete().where(table.c.address == new.key))
-    for table in (grants, preferences, knocks, schema.agendas, schema.inbox, schema.sessions):
+    for table in (*settled, schema.inbox, schema.sessions):
         address = table.c.address
         in_chat = (address == old.key) | address.startswith(f"{old.key}/", autoescape=True)
         db.execute(table.update().where(in_chat).values(address=func.replace(address, old.key, new.key)))

@@ -49,7 +49,7 @@ def reopen(db: Connection, entries: Sequence[Entry]) -> None:
         db.execute(_UPDATE, {"entry": entry.id, "finished_at": None, "turn": None, **_attempt(entry)})
 
 
-def finish(db: Connection, entries: Sequence[Entry]) -> None:
+def finish(db: Connection, entries: Sequence[Entry], reply: str = "") -> None:
     """They can be retried together, under the first one's ticket."""
     for entry in entries:
         db.execute(
@@ -59,6 +59,7 @@ def finish(db: Connection, entries: Sequence[Entry]) -> None:
                 "finished_at": time.time(),
                 "turn": entries[0].ticket,
                 "session_id": entry.session_id,
+                "reply": reply if entry is entries[-1] else "",
             },
         )
 
@@ -79,6 +80,13 @@ def finished_turn(db: Connection, address: Address, ticket: str = "") -> list[En
     turn = ticket or db.scalar(last.limit(1)) or ""
     rows = db.execute(select(inbox).where(here, inbox.c.turn == turn).order_by(inbox.c.id))
     return [_entry(row) for row in rows]
+
+
+def recent(db: Connection, address: Address | None, most: int) -> list[tuple[Entry, str | None]]:
+    """What went to the agent, newest first, each with the start of its reply; None while there is none."""
+    query = select(inbox).where(~inbox.c.is_command).order_by(inbox.c.id.desc()).limit(most)
+    rows = db.execute(query.where(inbox.c.address == address.key) if address else query)
+    return [(_entry(row), (row.reply or "") if row.finished_at else None) for row in rows]
 
 
 def _dump(message: Message) -> Any:

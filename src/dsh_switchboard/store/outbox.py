@@ -53,12 +53,12 @@ def swap(db: Connection, old: Parcel, new: Sequence[Parcel]) -> None:
 
 
 def finish(db: Connection, parcel: Parcel, opened: Bubble | None = None, failure: str = "") -> None:
-    """A part that failed is kept, with the reason."""
+    """A part that failed is kept, with the reason, and can be tried again."""
     if failure:
         db.execute(_UPDATE, {"parcel": parcel.id, "failure": failure})
     else:
         db.execute(_DELETE, {"parcel": parcel.id})
-    if parcel.part.file_name:
+    if parcel.part.file_name and not failure:
         db.execute(outbox_files.delete().where(outbox_files.c.key == parcel.part.key))
     if parcel.closes:
         db.execute(bubbles.delete().where(bubbles.c.key == parcel.closes))

@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
-from sqlalchemy import Connection, select
+from datetime import date
 
-from dsh_switchboard.store.schema import causes, inbox, invitations, outbox, sessions, task_messages, tasks
+from sqlalchemy import Connection, func, select
+
+from dsh_switchboard.store import schema
+from dsh_switchboard.store.schema import (
+    causes,
+    inbox,
+    invitations,
+    ledger,
+    outbox,
+    sessions,
+    task_messages,
+    tasks,
+)
 
 DAY = 86_400
 MESSAGES_KEPT = 7 * DAY
 SESSIONS_KEPT = 400 * DAY  # after /new; long enough for a yearly schedule to find its chat
 TASKS_KEPT = 30 * DAY
+RECORDS_KEPT = 400 * DAY
+"""The ledger and the audit log."""
+_MOST_AUDITED, MOST_NAMES = 100_000, 20_000
 _BATCH = 2_000  # so that no message waits long behind the sweep
+_KEYS_OF_PARTS = select(func.coalesce(outbox.c.part["key"].as_string(), ""))
 
 
 def sweep(db: Connection, now: float) -> bool:
@@ -22,6 +38,23 @@ def sweep(db: Connection, now: float) -> bool:
     db.execute(causes.delete().where(causes.c.used_at < now - SESSIONS_KEPT))
     db.execute(task_messages.delete().where(task_messages.c.noted_at < now - TASKS_KEPT))
     db.execute(tasks.delete().where(tasks.c.created_at < now - TASKS_KEPT))
+    db.execute(schema.outbox_files.delete().where(schema.outbox_files.c.key.not_in(_KEYS_OF_PARTS)))
+    _sweep_records(db, now - RECORDS_KEPT)
 
-    old = select(inbox.c.id).where(inbox.c.finished_at < now - MESSAGES_KEPT).limit(_BATCH)
-    return db.execute(inbox.delete().where(inbox.c.id.in_(old))).rowcount == _BATCH
+    messages = select(inbox.c.id).where(inbox.c.finished_at < now - MESSAGES_KEPT).limit(_BATCH)
+    requests = select(ledger.c.id).where(ledger.c.at < now - RECORDS_KEPT).limit(_BATCH)
+    return _BATCH in (
+        db.execute(inbox.delete().where(inbox.c.id.in_(messages))).rowcount,
+        db.execute(ledger.delete().where(ledger.c.id.in_(requests))).rowcount,
+    )
+
+
+def _sweep_records(db: Connection, before: float) -> None:
+    audit, names, days, quarters = schema.audit, schema.names, schema.spend_days, schema.spend_quarters
+    oldest_kept = select(func.max(audit.c.id) - _MOST_AUDITED).scalar_subquery()
+    db.execute(audit.delete().where((audit.c.at < before) | (audit.c.id <= oldest_kept)))
+    newest = select(names.c.address).order_by(names.c.noted_at.desc()).limit(MOST_NAMES)
+    db.execute(names.delete().where(names.c.address.not_in(newest)))
+    db.execute(days.delete().where(days.c.day < date.fromtimestamp(before).isoformat()))
+    db.execute(quarters.delete().where(quarters.c.start < before))
+    db.execute(schema.budget_notices.delete().where(schema.budget_notices.c.given_at < before))

@@ -2,7 +2,21 @@
 
 from __future__ import annotations
 
-from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 REVISION = "0001"
 
@@ -25,6 +39,8 @@ inbox = Table(
     Column("finished_at", Double),
     # The ticket of the first entry in the turn that finished this one.
     Column("turn", Text),
+    # The start of what was said back, for the console.
+    Column("reply", Text),
     Index("inbox_by_address", "address", "finished_at"),
     Index("inbox_by_finish", "finished_at"),
 )
@@ -165,4 +181,101 @@ knocks = Table(
     Column("address", Text, primary_key=True),
     Column("name", Text, nullable=False),
     Column("knocked_at", Double, nullable=False),
+)
+
+# People's and groups' names as last heard. A person's address is that of their private chat.
+names = Table(
+    "names",
+    metadata,
+    Column("address", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("noted_at", Double, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+)
+
+# What the console's own chats show.
+console_messages = Table(
+    "console_messages",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("address", Text, nullable=False, index=True),
+    Column("message", JSON, nullable=False),
+)
+
+
+def _figures() -> list[Column[Any]]:
+    """Those of one model request, or the sums of many. `estimated` counts requests."""
+    counts = ("requests", "turns", "estimated", "uncached", "cached", "output")
+    return [
+        *(Column(name, BigInteger, nullable=False) for name in counts),
+        *(Column(name, Double, nullable=False) for name in ("cny", "usd")),
+    ]
+
+
+# One row for each model request, priced when it is written. `person` is empty if nobody prompted the turn.
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("at", Double, nullable=False, index=True),
+    Column("chat", Text, nullable=False),
+    Column("person", Text, nullable=False),
+    Column("turn", Text, nullable=False),
+    Column("session_id", Text, nullable=False),
+    Column("step", Integer, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("peak", Boolean, nullable=False),
+    *_figures(),
+    Index("ledger_by_payer", "chat", "person", "at"),
+)
+
+# The ledger's sums, kept in the same commit: by local day for budgets and tables, by quarter hour for charts.
+spend_days = Table(
+    "spend_days",
+    metadata,
+    Column("day", Text, primary_key=True),
+    Column("chat", Text, primary_key=True),
+    Column("person", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    *_figures(),
+    Index("spend_by_chat", "chat", "day"),
+    Index("spend_by_person", "person", "day"),
+)
+
+spend_quarters = Table(
+    "spend_quarters",
+    metadata,
+    Column("start", BigInteger, primary_key=True),
+    Column("peak", Boolean, primary_key=True),
+    *_figures(),
+)
+
+# Limits set from a chat or the console. No amount means no limit.
+budgets = Table(
+    "budgets",
+    metadata,
+    Column("scope", Text, primary_key=True),
+    Column("address", Text, primary_key=True),
+    Column("period", Text, primary_key=True),
+    Column("amount", Double),
+    Column("currency", Text, nullable=False),
+)
+
+budget_notices = Table(
+    "budget_notices",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("given_at", Double, nullable=False),
 )

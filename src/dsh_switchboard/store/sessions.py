@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -55,10 +55,13 @@ def all_of(db: Connection, address: Address | None) -> list[SessionRecord]:
     ]
 
 
+def among(db: Connection, ids: Collection[str]) -> list[SessionRecord]:
+    return [_record(row) for row in db.execute(select(sessions).where(sessions.c.id.in_(ids)))]
+
+
 def unsettled_since(db: Connection, times: Mapping[str, float]) -> list[SessionRecord]:
     """Of the sessions named, those in which no turn was settled after the time given."""
-    rows = db.execute(select(sessions).where(sessions.c.id.in_(times)))
-    return [_record(row) for row in rows if row.used_at < times[row.id]]
+    return [record for record in among(db, times) if record.used_at < times[record.id]]
 
 
 def remember_causes(db: Connection, session_id: str, ids: Sequence[str], person: Person) -> None:

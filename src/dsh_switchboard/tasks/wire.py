@@ -13,6 +13,8 @@ State = Literal["queued", "running", "waiting", "completed", "failed", "cancelle
 LONGEST_WAIT = 120
 _Short = Annotated[str, Field(max_length=4096)]
 
+_Whole = Annotated[int, Field(strict=True, ge=-(2**63), lt=2**63)]
+
 
 class _Body(BaseModel):
     model_config = ConfigDict(
@@ -28,7 +30,7 @@ class Run(_Body):
     )
     knowledge: Annotated[_Short | None, Field(description="A file or folder to consult.")] = None
     chat_id: Annotated[
-        _Short | int | None, Field(description="Your own label, given back in the status.")
+        _Short | _Whole | None, Field(description="Your own label, given back in the status.")
     ] = None
     session_id: Annotated[_Short | None, Field(description="Continue an earlier task's session.")] = None
     workspace: Annotated[_Short | None, Field(description="A workspace's title or path.")] = None

@@ -202,6 +202,8 @@ def _envelope(address: Address, part: Part) -> Json:
 
 
 def _place(address: Address) -> Json:
+    if not (address.id.removeprefix("-") + address.topic).isdecimal():
+        raise Refused("SEND_REFUSED", f"{address.key} names no chat or topic: Telegram's are numbers")
     return {"chat_id": int(address.id), "message_thread_id": int(address.topic) if address.topic else None}
 
 

@@ -15,6 +15,7 @@ const REQUEST_PREFIX = 'switchboard:'
 const PATHLESS = 'chat picture'
 const sockets = new Agent({ keepAlive: true })
 const plans = new WeakMap() // agent -> what the gateway said before its last step
+const overridden = new WeakMap() // agent -> its user's choice of model, and ours
 const vetted = new WeakSet() // tool executions that the gateway passed
 
 export function apply(ctx, config) {
@@ -54,6 +55,23 @@ function consult(ctx, endpointFile) {
     return post(endpointFile, path, { ...caller, ...body }, signal)
   }
 
+  // The gateway reads its own sessions' logs, but not their subagents'. It knows a report that comes twice.
+  const reports = new WeakMap() // session -> its last report
+  ctx.on('session/event', (session, { type, seq, time, data }) => {
+    if (type !== 'assistant/message' && type !== 'assistant/attempt') return
+    if (session.header.origin !== 'subagent' || !ownSession({ session })) return
+    const stream = data.stream?.filter(record => record.chunk?.type === 'usage')
+    const event = { type, seq, time, data: { ...data, stream, message: { source: data.message?.source ?? {} } } }
+    const report = async tries => {
+      try {
+        await ask('/spent', { id: session.id, session }, { event })
+      } catch {
+        if (tries) setTimeout(report, 5000, tries - 1).unref()
+      }
+    }
+    reports.set(session, report(720))
+  })
+
   const define = spec => ({
     ...spec,
     output: { schema: { type: 'string' }, render: (_args, text) => [{ type: 'text', text }] },
@@ -79,6 +97,7 @@ function consult(ctx, endpointFile) {
 
   ctx.on('system-prompt/assemble', async (_assembly, { agent, signal }, next) => {
     if (!ownSession(agent)) return plans.has(agent) ? giveBack(agent, await next()) : next()
+    await reports.get(agent.session)
     const plan = await ask('/step', agent, {}, signal)
     adopt(agent, plan)
     const assembly = await next()
@@ -124,7 +143,12 @@ function consult(ctx, endpointFile) {
   ctx.on('agent/request', async ({ agent }, next) => {
     const proposed = await next()
     const chosen = plans.get(agent)?.request
-    if (!chosen) return proposed
+    // The Harness proposes what the last request used, so a borrowed session gets its own back.
+    const { theirs, ours } = overridden.get(agent) ?? {}
+    const own = ours && Object.keys(ours).every(key => ours[key] === proposed[key]) ? theirs : proposed
+    overridden.delete(agent)
+    if (!chosen) return own
+    if (borrowed.has(agent.session)) overridden.set(agent, { theirs: own, ours: chosen })
     const same = chosen.provider === proposed.provider && chosen.model === proposed.model
     return same ? { ...proposed, ...chosen } : chosen // one model's effort and limits may not suit another
   }, { prepend: true })

@@ -1,0 +1,1 @@
+"""What each model request cost, and the budgets that stop the next one."""
