@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run chat demo init voice test lint bench
+.PHONY: run chat console demo init voice test lint bench
 
 run: .venv/runtime
 	@$(BIN)/switchboard
 
-chat demo init: .venv/runtime
+chat console demo init: .venv/runtime
 	@$(BIN)/switchboard $@
 
 voice: .venv/runtime

@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 
 from bench import measures
+from bench.channels import other_channels
+from bench.console import console
 from bench.direct import direct_harness
 from dsh_switchboard.testing import ScriptedModel
 from tests.support.gateway import stage
@@ -26,7 +28,7 @@ async def main():
             async with direct_harness(Path(scratch, "direct"), gateway) as direct:
                 for measure in (measures.warm_turns, measures.many_chats):
                     rows += [row async for row in measure(gateway, direct)]
-            for measure in (measures.controls, measures.large_inputs):
+            for measure in (measures.controls, measures.large_inputs, other_channels, console):
                 rows += [row async for row in measure(gateway)]
     print("| Measure | Result | Target |\n|---|---|---|")
     for row in rows:

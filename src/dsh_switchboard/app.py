@@ -4,31 +4,29 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import secrets
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
-from dsh_switchboard.channels import channel_type
 from dsh_switchboard.commands import COMMANDS
 from dsh_switchboard.commands.help import menus
 from dsh_switchboard.config.home import write_private
-from dsh_switchboard.config.load import TERMINAL, Config
+from dsh_switchboard.config.load import CONSOLE, LOCAL_CHANNELS, TERMINAL, Config
 from dsh_switchboard.config.lock import sole_instance
-from dsh_switchboard.console import console_app
-from dsh_switchboard.core import pairing
+from dsh_switchboard.console import Console
+from dsh_switchboard.console.channel import BROWSER_RULES, BrowserChannel
 from dsh_switchboard.core.agendas import Agendas
 from dsh_switchboard.core.asks import Asks
 from dsh_switchboard.core.compaction import Compaction
+from dsh_switchboard.core.connections import Connections, make_link
 from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.delivery import Delivery
 from dsh_switchboard.core.directory import Directory
 from dsh_switchboard.core.dispatch import Dispatcher
 from dsh_switchboard.core.files import file_tools
-from dsh_switchboard.core.front_door import FrontDoor
 from dsh_switchboard.core.intake import Intake
-from dsh_switchboard.core.links import Connection, Link
+from dsh_switchboard.core.links import Link
 from dsh_switchboard.core.observers import TurnLog
 from dsh_switchboard.core.progress import PROGRESS_NOTE
 from dsh_switchboard.core.seams import Tool
@@ -42,13 +40,10 @@ from dsh_switchboard.harness.attached import AttachedHarness
 from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.harness.embedded import EmbeddedHarness
 from dsh_switchboard.harness.endpoint import serve_plugin
-from dsh_switchboard.i18n import for_log
 from dsh_switchboard.media.shelf import Shelf
 from dsh_switchboard.media.voice import Transcriber
-from dsh_switchboard.model.channel import ChannelState
-from dsh_switchboard.model.chat import Address, Role
-from dsh_switchboard.model.problem import Problem
-from dsh_switchboard.net.serve import serve
+from dsh_switchboard.model.chat import Address
+from dsh_switchboard.net.serve import LOOPBACK, serve
 from dsh_switchboard.spend.gate import BudgetGate
 from dsh_switchboard.spend.meter import LedgerMeter
 from dsh_switchboard.store import retention
@@ -85,8 +80,7 @@ class _Gateway:
         self, config: Config, database: Database, announce: Announce, restart: Restart | None
     ) -> None:
         self._announce, self._terminal = announce, TerminalChannel()
-        self._token = config.settings.console.token.get_secret_value() or secrets.token_urlsafe(32)
-        config.secrets.add(self._token)
+        self._browser = BrowserChannel()
         services = self._services = self._assemble(config, database, restart)
         conversations = self._conversations = Conversations(services)
         services.harness.listener = conversations
@@ -94,24 +88,22 @@ class _Gateway:
         services.tools.update({tool.name: tool for tool in tools})
         budget = BudgetGate(services)
         services.observers.extend((TurnLog(), budget, services.agendas, Compaction(services, conversations)))
-        for link in services.links.values():
-            if isinstance(link.channel, FrontDoor):
-                link.channel.attach(services, conversations)
         dispatcher = Dispatcher(services, conversations, COMMANDS)
         self._intake = Intake(services, conversations, dispatcher, TaskRouter(services).route)
         self._steps = Steps(services, conversations, gates=(RightsGate(services.directory), budget))
-        self._listeners, self._supervisor = Tasks(), Tasks()
-        self._announced: set[str] = set()
+        menu = menus(COMMANDS, config.settings.language)
+        self._connections = Connections(services, conversations, menu, self._intake.receive, announce)
+        self._console = Console(services, conversations, self._browser)
+        self._supervisor = Tasks()
 
     def _assemble(self, config: Config, database: Database, restart: Restart | None) -> Services:
         settings, harness, tasks = config.settings, Harness(config), Tasks()
-        links = {
-            name: Link(
-                name, channel_type(rules.type).create(name, rules, config.proxy_for(rules)), rules.pacing
-            )
-            for name, rules in settings.channels.items()
-        } | {TERMINAL: Link(TERMINAL, self._terminal, paced=False)}
-        directory = Directory(settings, settings.channels | {TERMINAL: RULES}, database)
+        links = {name: make_link(config, name) for name in settings.channels}
+        links[TERMINAL] = Link(TERMINAL, self._terminal, paced=False)
+        links[CONSOLE] = Link(CONSOLE, self._browser, paced=False)
+        directory = Directory(
+            settings, settings.channels | {TERMINAL: RULES, CONSOLE: BROWSER_RULES}, database
+        )
         delivery = Delivery(links, database, directory, config.secrets, self._on_moved)
         self._keeper = (
             AttachedHarness(config, harness, delivery.alert)
@@ -136,58 +128,52 @@ class _Gateway:
             transcribe=Transcriber(settings.voice, config.home.path / "models", config.proxy).transcribe,
             workspaces=Workspaces(settings, harness),
             agendas=Agendas(database, directory, tasks),
-            controls=Controls(self._keeper.restart, restart),
+            controls=Controls(self._keeper.restart, restart, self._apply_channel),
         )
 
     async def start(self, stack: AsyncExitStack, *, terminal_only: bool) -> wire.Contact:
         services, config = self._services, self._services.config
-        wanted = [TERMINAL] if terminal_only else list(services.links)
+        wanted = list(LOCAL_CHANNELS) if terminal_only else list(services.links)
         served = [name for name in wanted if name not in config.missing]
         await asyncio.gather(services.directory.load(), services.agendas.load())
         await stack.enter_async_context(serve_plugin(config, services.harness.catalog, self._steps))
-        contact = await self._open_port(stack, 0 if terminal_only else config.settings.console.port)
+        console = config.settings.console
+        contact = await self._open_port(
+            stack, *((LOOPBACK, 0) if terminal_only else (console.host, console.port))
+        )
         stack.push_async_callback(self._stop)
         await services.delivery.start(served)
         await self._conversations.start(served)
         self._supervisor.spawn(self._keeper.supervise())
         await self._intake.start(served)
         for name in wanted:
-            self._connect(services.links[name])
+            self._connections.connect(services.links[name])
         services.tasks.spawn(self._sweep())
         write_private(config.home.contact, wire.CONTACT.dump_json(contact).decode())
         return contact
 
-    def _connect(self, link: Link) -> None:
-        services = self._services
-        if missing := services.config.missing.get(link.name):
-            link.state, link.problem = ChannelState.DORMANT, Problem("CHANNEL_NO_CREDENTIAL", missing)
-            self._on_link_change(link)
-            return
-        link.state = ChannelState.STARTING
-        menu = menus(COMMANDS, services.config.settings.language)
-        connection = Connection(
-            link, menu, self._intake.receive, self._on_link_change, services.directory, services.database
-        )
-        self._listeners.spawn(connection.keep_listening())
-
-    async def _open_port(self, stack: AsyncExitStack, port: int) -> wire.Contact:
-        app = console_app(self._services, self._token)
+    async def _open_port(self, stack: AsyncExitStack, host: str, port: int) -> wire.Contact:
+        app = self._console.app()
         app.router.add_get(wire.PATH, self._terminal.attend)
         try:
-            return wire.Contact(await stack.enter_async_context(serve(app, port)), self._token)
-        except OSError:
-            if not port:
+            url = await stack.enter_async_context(serve(app, port, host))
+        except OSError as error:
+            if not port and host == LOOPBACK:
                 raise
-        contact = await self._open_port(stack, 0)
-        log.warning(
-            "Port %d is taken, so /healthz is at %s. Set console.port to a free one.", port, contact.url
+            contact = await self._open_port(stack, LOOPBACK, 0)
+            log.warning(
+                "Port %d is taken, or %s is unusable (%s), so the console is at %s. See console.port.",
+                *(port, host, error.strerror, contact.url),
+            )
+            return contact
+        return wire.Contact(
+            url.replace("//0.0.0.0", f"//{LOOPBACK}").replace("//[::]", "//[::1]"), self._console.keys.local
         )
-        return contact
 
     async def _stop(self) -> None:
         """Running turns get a moment to finish. What does not finish is picked up at the next start."""
         services = self._services
-        await self._listeners.cancel()
+        await self._connections.stop_listening()
         await _until(
             lambda: not any(s.running and not s.running.is_waiting for s in self._sessions()), _TURN_GRACE
         )
@@ -203,31 +189,14 @@ class _Gateway:
     def _sessions(self) -> list[Session]:
         return [session for conversation in self._conversations for session in conversation.sessions]
 
-    def _on_link_change(self, link: Link) -> None:
-        delivery = self._services.delivery
-        if link.problem is None:
-            delivery.retry_now(link.name)
-            if link.identity and link.name != TERMINAL:
-                log.info("Channel %s is online as %s.", link.name, link.identity.name)
-            if link.name not in self._announced:
-                self._announced.add(link.name)
-                self._services.tasks.spawn(self._offer_pairing(link))
-        elif link.problem.code in ("CHANNEL_NETWORK", "CHANNEL_RATE_LIMIT"):  # these pass by themselves
-            log.warning("%s: %s", link.name, for_log(link.problem))
-        else:
-            delivery.alert(link.problem, link.name)
+    async def _apply_channel(self, name: str, fresh: Config) -> None:
+        await self._connections.apply(name, fresh)
 
     async def _on_moved(self, old: Address, new: Address) -> None:
         await self._conversations.move(old, new)
 
     def _on_browser_link(self, url: str) -> None:
         self._announce(f"The Harness's browser UI: {url}")
-
-    async def _offer_pairing(self, link: Link) -> None:
-        while link.identity and link.identity.pairs and not self._services.directory.owners(link.name):
-            code = await pairing.issue_code(self._services.database, link.name, Role.OWNER)
-            self._announce(pairing.instructions(link.identity, code))
-            await asyncio.sleep(pairing.LIFETIME)
 
     async def _sweep(self) -> None:
         while True:

@@ -32,6 +32,8 @@ async def test_the_first_run_asks_checks_writes_and_ends_with_an_answer_in_teleg
         await screen.answer("DeepSeek API key:", "sk-mistyped-key", hidden=True)
         await screen.expect("refused the API key")
         await screen.answer("DeepSeek API key:", f" {KEY} ", hidden=True)
+        await screen.answer("CNY or USD", "usd")
+        await screen.answer("USD a month", "$12,5")
         await screen.answer("Channel to connect", "telegram")
         await screen.answer("Bot token", "not a token", hidden=True)
         await screen.expect("looks like")
@@ -46,6 +48,7 @@ async def test_the_first_run_asks_checks_writes_and_ends_with_an_answer_in_teleg
     assert tomllib.loads(config)["channels"] == {
         "telegram": {"type": "telegram", "token": "${TELEGRAM_TOKEN}"}
     }
+    assert tomllib.loads(config)["budget"] == {"currency": "USD", "overall_monthly": 12.5}
     assert config.count("#") > 5 and KEY not in config
     assert KEY in secrets.read_text() and secrets.stat().st_mode & 0o777 == 0o600
 
@@ -59,6 +62,8 @@ async def test_init_sets_up_a_local_endpoint_and_its_pairing_code_works_at_the_n
         await screen.answer("openai or anthropic", "")
         await screen.answer("Its key", "", hidden=True)
         await screen.answer("Model:", "tiny")
+        await screen.answer("CNY or USD", "")
+        await screen.answer("CNY a month", "")
         await screen.answer("Channel to connect", "telegram")
         await screen.answer("Bot token", TOKEN, hidden=True)
         pair = await screen.expect(r"/pair \S+")

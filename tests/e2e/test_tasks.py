@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-import socket
 from contextlib import asynccontextmanager
 
 import aiohttp
@@ -41,8 +40,7 @@ class Api:
 
 @asynccontextmanager
 async def with_api(gateway, **changes):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = gateway.free_port()
     names = ("blog", "My Blog API", "商城", "shop", "docs")
     workspaces = {name: str(gateway.folder / f"w{number}") for number, name in enumerate(names)}
     gateway.configure(workspaces=workspaces, channels={"tasks": {"type": "http", "port": port}})

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import socket
 import subprocess
 from contextlib import asynccontextmanager
 
@@ -24,8 +23,7 @@ SETTINGS = """\
 class OwnHarness:
     def __init__(self, gateway):
         self.home, self.token, self._gateway, self.process = gateway.folder / "dsh", "", gateway, None
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = gateway.free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         (self.home / "profiles" / "web").mkdir(parents=True)
         (self.home / "profiles" / "web" / "cordis.patch.yml").write_text(SETTINGS)

@@ -84,6 +84,14 @@ def doctor() -> None:
     _chat(["/doctor"])
 
 
+@app.command("console")
+def _console() -> None:
+    """Open the console, logged in. With no browser here, print the link."""
+    from dsh_switchboard.cli.console import open_console
+
+    open_console()
+
+
 @app.command("spend")
 def _spend(
     days: Annotated[int, typer.Option(min=1, max=400, help="Today and the days before it.")] = 30,

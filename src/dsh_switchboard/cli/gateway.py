@@ -32,10 +32,10 @@ async def reach_gateway(home: Home, config: Config | None) -> AsyncIterator[Cont
             start_logging(config, on_screen=logging.WARNING)
             with suppress(AlreadyRunning):  # another process was quicker
                 contact = await stack.enter_async_context(run_gateway(config, typer.echo))
-        yield contact or await _contact(home)
+        yield contact or await contact_of(home)
 
 
-async def _contact(home: Home) -> Contact:
+async def contact_of(home: Home) -> Contact:
     """A gateway that is starting has the lock a moment before it listens."""
     for _ in range(100):
         try:

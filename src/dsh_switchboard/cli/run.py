@@ -34,11 +34,12 @@ async def _serve(config: Config) -> None:
         start_logging(config, on_screen=logging.INFO)
         next_config: asyncio.Future[Config] = asyncio.Future()
         restart = partial(_prepare_restart, config.home, next_config)
-        async with run_gateway(config, lambda text: typer.echo(f"\n{text}\n"), restart):
+        async with run_gateway(config, lambda text: typer.echo(f"\n{text}\n"), restart) as contact:
             log.info("Switchboard %s is running on %s. Ctrl-C stops it.", __version__, config.home.path)
+            log.info("The console is at %s; `switchboard console` logs you in.", contact.url)
             if not config.has_model:
                 log.warning(
-                    "There is no model key. Run `switchboard init`, or set DEEPSEEK_API_KEY, and restart."
+                    "There is no model key. Enter one in the console, or run `switchboard init` and restart."
                 )
             if not config.settings.channels:
                 log.warning(

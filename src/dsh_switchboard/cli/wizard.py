@@ -4,34 +4,31 @@ from __future__ import annotations
 
 import asyncio
 import locale
-import os
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
 
 import typer
-from pydantic import SecretStr, TypeAdapter, ValidationError
-from yarl import URL
+from pydantic import SecretStr
 
 from dsh_switchboard.channels import channel_type, type_names
-from dsh_switchboard.cli.model_check import check_model, list_models
 from dsh_switchboard.cli.process import has_terminal, read_config
+from dsh_switchboard.config import setup
 from dsh_switchboard.config.edit import save_secret, save_settings
 from dsh_switchboard.config.load import DEEPSEEK_MODEL, Config
 from dsh_switchboard.config.lock import is_running
-from dsh_switchboard.config.mistakes import explain_invalid
-from dsh_switchboard.config.settings import ChannelSettings, WebAddress
+from dsh_switchboard.config.mistakes import Mistake
+from dsh_switchboard.config.settings import ChannelSettings
+from dsh_switchboard.harness.model_check import check_model, list_models
 from dsh_switchboard.i18n import Texts, language_of
 from dsh_switchboard.model.channel import ChannelType, Identity
 from dsh_switchboard.model.problem import ProblemError, SetupError
+from dsh_switchboard.model.spend import Currency, Money
 from dsh_switchboard.net.proxy import is_loopback, normalise_proxy
+from dsh_switchboard.text.amounts import parse_amount
 
 Result = TypeVar("Result")
-
-_ACCESS_COMMENT = """\
-Nobody is admitted until they are paired (/pair), invited (/invite) or allowed (/allow).
-You can also list ids here: owners, operators, allow_users, allow_groups, deny_users, deny_groups."""
 
 
 def init() -> None:
@@ -74,6 +71,7 @@ class _Wizard:
         typer.echo("OpenAI- or Anthropic-compatible endpoint, such as a local one. Ctrl-C leaves.")
         while not (self._try_deepseek(key) if (key := _secret("DeepSeek API key")) else self._try_endpoint()):
             pass
+        self._set_up_budget()
 
     def offer_channel(self) -> tuple[str, Identity] | None:
         kinds = {name: channel_type(name) for name in type_names()}
@@ -93,86 +91,70 @@ class _Wizard:
 
     def finish(self) -> None:
         self._save((), {})
+        for name in setup.shadowed(self.config.home):
+            typer.secho(f"{name} is also set in your environment, which wins. Unset it there.", fg="yellow")
         typer.echo(f"\nSettings are in {self.config.home.config}, and secrets in .env beside it.")
 
+    def _set_up_budget(self) -> None:
+        budget = self.config.settings.budget
+        currency = _ask("Count spending in CNY or USD", _currency, budget.currency)
+        cap = _ask(
+            f"Stop all work past how many {currency} a month (Enter for no cap)", partial(_cap, currency), ""
+        )
+        self._save(("budget",), {"currency": currency} | ({"overall_monthly": float(cap)} if cap else {}))
+
     def _try_deepseek(self, key: str) -> bool:
-        model = self.model if self.config.route(self.model)[0] is None else DEEPSEEK_MODEL
-        url = self.config.deepseek.url
-        if not self._passes(lambda: check_model("anthropic", url, key, model, self.config.proxy)):
+        config, model = self.config, setup.deepseek_model(self.config)
+        if not self._passes(
+            lambda: check_model("anthropic", config.deepseek.url, key, model, self.config.proxy)
+        ):
             return False
-        self._save_secret("DEEPSEEK_API_KEY", key)
-        if os.environ.get("DEEPSEEK_BASE_URL"):  # or a later run without it would send this key elsewhere
-            self._save_secret("DEEPSEEK_BASE_URL", url)
-        self._save(("harness",), {"model": model})
+        self._edit(lambda: setup.save_deepseek(config, key))
         return True
 
     def _try_endpoint(self) -> bool:
-        url = _ask("Endpoint address, such as http://127.0.0.1:11434/v1", _endpoint)
+        url = _ask("Endpoint address, such as http://127.0.0.1:11434/v1", setup.endpoint_address)
         api = _ask("Its API, openai or anthropic", _api, "anthropic" if "anthropic" in url else "openai")
-        url = f"{url}/v1" if api == "openai" and URL(url).path == "/" else url
-        key = _secret("Its key (Enter for none)")
+        url, key = setup.endpoint_address(url, api), _secret("Its key (Enter for none)")
         offered = asyncio.run(list_models(api, url, key, self.config.proxy))
         if offered:
             typer.echo(f"It offers: {', '.join(offered[:20])}{', …' * (len(offered) > 20)}")
         model = _ask("Model", str, offered[0] if offered else None)
         if not self._passes(lambda: check_model(api, url, key, model, self.config.proxy), url):
             return False
-        provider = {
-            "api": api,
-            "url": url,
-            "models": [model],
-            "key": key and self._save_secret("MODEL_API_KEY", key),
-        }
-        self._save(
-            ("providers", "custom"), provider, "Set context_window too if the model's is not 128000 tokens."
-        )
-        self._save(("harness",), {"model": model})
+        self._edit(lambda: setup.save_endpoint(self.config.home, api, url, key, model))
         return True
 
     def _set_up_channel(self, type_name: str, kind: ChannelType[Any]) -> tuple[str, Identity] | None:
         name = self._name_channel(type_name)
-        known = self.config.settings.channels.get(name)
-        asked = dict.fromkeys(kind.settings.questions({}))
-        kept = {key: getattr(known, key) for key in known.model_fields_set - asked.keys()} if known else {}
         typer.echo(kind.setup_steps)
         while True:
-            if (typed := _ask_fields(kind.settings)) is None:
+            if (answers := _ask_fields(kind.settings)) is None:
                 return None
+            typed = {"type": type_name, **dict.fromkeys(kind.settings.questions({})), **answers}
             try:
-                settings = kind.settings.model_validate(kept | typed | {"type": type_name})
-            except ValidationError as error:
-                typer.secho(f"✗ {explain_invalid(error, kind.settings, (name,))}", fg="red")
+                settings = setup.changed_channel(self.config, name, kind.settings, typed)
+            except Mistake as mistake:
+                typer.secho(f"✗ {mistake}", fg="red")
                 continue
-            if found := self._passes(partial(self._check, kind, settings), *typed.values()):
+            if found := self._passes(partial(self._check, kind, settings), *answers.values()):
                 break
             if not kind.settings.credentials and not typer.confirm("Try again?", default=True):
                 return None
         typer.echo(f"This channel is {found[0].name}.")
-        for field, value in typed.items():
-            if isinstance(getattr(settings, field), SecretStr):
-                typed[field] = self._save_secret(re.sub(r"\W", "_", f"{name}_{field}").upper(), value)
-            else:
-                typed[field] = getattr(settings, field)
-        self._save(("channels", name), {"type": type_name, **asked, **typed}, _ACCESS_COMMENT)
+        self._edit(lambda: setup.save_channel(self.config.home, name, settings, typed))
         return name, found[0]
 
     async def _check(self, kind: ChannelType[Any], settings: ChannelSettings) -> Identity:
-        channels = self.config.settings.channels.values()
-        same_bot = (other.type == settings.type and other.bot == settings.bot for other in channels)
-        return await kind.check(
-            settings, self.config.proxy_for(settings), is_running(self.config.home) and any(same_bot)
-        )
+        is_in_use = is_running(self.config.home) and setup.is_same_bot(self.config, settings)
+        return await kind.check(settings, self.config.proxy_for(settings), is_in_use)
 
     def _name_channel(self, type_name: str) -> str:
-        channels = self.config.settings.channels
-        same = [name for name, channel in channels.items() if channel.type == type_name]
-        for name in same:
-            if name in self.config.missing or typer.confirm(
-                f"Replace the credentials of the channel {name}?"
-            ):
+        for name, channel in self.config.settings.channels.items():
+            question = f"Replace the credentials of the channel {name}?"
+            if channel.type == type_name and (name in self.config.missing or typer.confirm(question)):
                 return name
-        numbered = (f"{type_name}{number}" for number in range(2, len(channels) + 3))
-        return next(name for name in (type_name, *numbered) if name not in channels)
+        return setup.free_channel_name(self.config, type_name)
 
     def _passes(self, check: Callable[[], Awaitable[Result]], *typed: str) -> tuple[Result] | None:
         """Runs a check, and offers a proxy if its host cannot be reached, unless a local one was typed."""
@@ -196,23 +178,26 @@ class _Wizard:
                 ):
                     return None
                 self._save(
-                    (), {"proxy": self._save_secret("SWITCHBOARD_PROXY", proxy) if "@" in proxy else proxy}
+                    (),
+                    {
+                        "proxy": save_secret(self.config.home, "SWITCHBOARD_PROXY", proxy)
+                        if "@" in proxy
+                        else proxy
+                    },
                 )
             else:
                 typer.secho("✓ It works.", fg="green")
                 return (result,)
 
-    def _save(self, table: tuple[str, ...], values: dict[str, Any], comment: str = "") -> None:
+    def _save(self, table: tuple[str, ...], values: dict[str, Any]) -> None:
+        self._edit(lambda: save_settings(self.config.home, table, values))
+
+    def _edit(self, change: Callable[[], None]) -> None:
         home = self.config.home
         if not home.config.exists():
             save_settings(home, (), {"language": language_of(locale.getlocale()[0] or "") or "en"})
-        save_settings(home, table, values, comment)
+        change()
         self.config = read_config(home)
-
-    def _save_secret(self, name: str, value: str) -> str:
-        if os.environ.get(name, value).rstrip("/") != value:
-            typer.secho(f"{name} is also set in your environment, which wins. Unset it there.", fg="yellow")
-        return save_secret(self.config.home, name, value)
 
 
 async def _print_pairing_code(config: Config, channel: str, bot: Identity) -> None:
@@ -251,7 +236,7 @@ def _secret(question: str) -> str:
     return str(typer.prompt(question, default="", hide_input=True, show_default=False)).strip().strip("\"'")
 
 
-def _ask(question: str, read: Callable[[str], str], default: str | None = None) -> str:
+def _ask(question: str, read: Callable[[str], Result], default: str | None = None) -> Result:
     while True:
         try:
             return read(typer.prompt(question, default=default, show_default=bool(default)).strip())
@@ -259,12 +244,18 @@ def _ask(question: str, read: Callable[[str], str], default: str | None = None) 
             typer.secho(f"✗ Please {error}.", fg="red")
 
 
-def _endpoint(typed: str) -> str:
-    try:
-        url: str = TypeAdapter(WebAddress).validate_python(typed)
-    except ValidationError:
-        raise ValueError("write a full address, starting with https:// or http://") from None
-    return url.removesuffix("/chat/completions").removesuffix("/messages")
+def _currency(typed: str) -> Currency:
+    if typed.upper() not in ("CNY", "USD"):
+        raise ValueError("answer CNY or USD")
+    return "CNY" if typed.upper() == "CNY" else "USD"
+
+
+def _cap(currency: Currency, typed: str) -> str:
+    if not typed:
+        return ""
+    if (parsed := parse_amount(typed)) is None:
+        raise ValueError("write a number, such as 100")
+    return str(Money.of(parsed[0], parsed[1] or currency).amount(currency))
 
 
 def _api(typed: str) -> str:

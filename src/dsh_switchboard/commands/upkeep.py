@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import get_args
 
 from dsh_switchboard import __version__
@@ -24,10 +24,10 @@ _CHANGES: dict[str, Change] = {change: change for change in get_args(Change)}
 async def doctor(call: Invocation) -> Outgoing:
     checkup = await call.do.checkup()
     is_well = not checkup.problems and not any(link.problem for link in checkup.links)
-    return Outgoing("\n".join(_findings(checkup, call.say)), "notice" if is_well else "error")
+    return Outgoing("\n".join(findings(checkup, call.say)), "notice" if is_well else "error")
 
 
-def _findings(checkup: Checkup, say: Texts) -> Iterator[str]:
+def findings(checkup: Checkup, say: Texts) -> Iterator[str]:
     yield say(
         "doctor.versions", ours=__version__, harness=checkup.harness_version or "—", model=checkup.model
     )
@@ -46,19 +46,15 @@ def _findings(checkup: Checkup, say: Texts) -> Iterator[str]:
         yield from (f"- {escape(name)}" for name in exposure.foreign_plugins)
 
 
+def log_filter(typed: str) -> Callable[[str], bool]:
+    wanted = typed.casefold()
+    return lambda line: bool(_TROUBLE.match(line)) if wanted == "errors" else wanted in line.casefold()
+
+
 async def logs(call: Invocation) -> str:
-    wanted = call.argument.casefold()
-
-    def is_wanted(line: str) -> bool:
-        return (
-            bool(_TROUBLE.match(line))
-            if wanted == "errors"
-            else wanted.isdecimal() or wanted in line.casefold()
-        )
-
-    lines = await call.do.log_lines(
-        min(int(wanted[:9]), _MOST_LINES) if wanted.isdecimal() else _LINES, is_wanted
-    )
+    is_count = call.argument.isdecimal()
+    count = min(int(call.argument[:9]), _MOST_LINES) if is_count else _LINES
+    lines = await call.do.log_lines(count, log_filter("" if is_count else call.argument))
     return (
         code_block("\n".join(line[:_LONGEST_LINE] for line in lines))
         if lines

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib import resources
 from typing import Any
 
 import dotenv
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from dsh_switchboard.config.home import Home, write_private
 from dsh_switchboard.config.variables import read_text
+from dsh_switchboard.model.problem import SetupError
 
 
 def save_secret(home: Home, name: str, value: str) -> str:
@@ -20,10 +23,42 @@ def save_secret(home: Home, name: str, value: str) -> str:
     return f"${{{name}}}"
 
 
+@contextmanager
+def undone_on_error(home: Home) -> Iterator[None]:
+    before = {path: read_text(path) for path in (home.config, home.dotenv)}
+    try:
+        yield
+    except Exception:
+        for path, text in before.items():
+            write_private(path, text)
+        raise
+
+
+def written_table(home: Home, *names: str) -> dict[str, Any]:
+    """As it stands in the file, with references to secrets not followed."""
+    table = _document(home).unwrap()
+    for name in names:
+        table = table.get(name, {})
+    return table
+
+
+def remove_table(home: Home, parent: str, name: str) -> None:
+    document = _document(home)
+    document.get(parent, {}).pop(name, None)
+    write_private(home.config, tomlkit.dumps(document))
+
+
+def _document(home: Home) -> tomlkit.TOMLDocument:
+    template = resources.files(__package__).joinpath("template.toml")
+    try:
+        return tomlkit.parse(read_text(home.config) or template.read_text(encoding="utf-8"))
+    except TOMLKitError as error:
+        raise SetupError(f"{home.config}: {error}") from None
+
+
 def save_settings(home: Home, table: tuple[str, ...], values: Mapping[str, Any], comment: str = "") -> None:
     """Set keys in a table; None removes one. `comment` heads the table if it is new."""
-    template = resources.files(__package__).joinpath("template.toml")
-    document = tomlkit.parse(read_text(home.config) or template.read_text(encoding="utf-8"))
+    document = _document(home)
     target: Any = document
     for name in table:
         if name not in target:

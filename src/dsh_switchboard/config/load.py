@@ -22,8 +22,8 @@ from dsh_switchboard.model.problem import SetupError
 from dsh_switchboard.net.proxy import Proxy
 from dsh_switchboard.text.secrets import Secrets
 
-TERMINAL = "terminal"
-"""The channel behind `switchboard chat`."""
+LOCAL_CHANNELS = TERMINAL, CONSOLE = "terminal", "console"
+"""The channels behind `switchboard chat` and the console's Chat page."""
 DEEPSEEK_MODEL = "deepseek-flash"
 DEEPSEEK_URL = "https://api.deepseek.com/anthropic"
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH", re.IGNORECASE)
@@ -48,8 +48,19 @@ class Config:
     proxy: Proxy
     timezone: str
     secrets: Secrets
-    missing: Mapping[str, str]
+    missing: dict[str, str]
     """By channel: the credential that it lacks."""
+
+    def adopt_channel(self, name: str, fresh: Config) -> None:
+        """Channels are the one part that changes while a gateway runs."""
+        self.secrets.add(*_secrets_in(fresh.settings, fresh.proxy))
+        self.missing.pop(name, None)
+        if name in fresh.missing:
+            self.missing[name] = fresh.missing[name]
+        if name in fresh.settings.channels:
+            self.settings.channels[name] = fresh.settings.channels[name]
+        else:
+            self.settings.channels.pop(name, None)
 
     def proxy_for(self, channel: ChannelSettings) -> Proxy:
         return self.proxy if channel.proxy is None else Proxy(channel.proxy)
@@ -150,8 +161,8 @@ def _validate_settings(document: dict[str, Any], settings_model_of: SettingsMode
         path = ("channels", name)
         if not isinstance(table, dict):
             raise Mistake(path, "give each channel a table of its own, such as [channels.tg]")
-        if name == TERMINAL:
-            raise Mistake(path, "this name is taken by `switchboard chat`; choose another")
+        if name in LOCAL_CHANNELS:
+            raise Mistake(path, "this name is taken by a built-in channel; choose another")
         try:
             model = settings_model_of(str(table.get("type", "")))
         except LookupError as error:
@@ -182,7 +193,7 @@ def _check_references(settings: Settings, unset: Mapping[KeyPath, str]) -> None:
     if settings.owner_chat:
         chats[("owner_chat",)] = settings.owner_chat
     for path, key in chats.items():
-        if (channel := Address.parse(key).channel) not in (*settings.channels, TERMINAL):
+        if (channel := Address.parse(key).channel) not in (*settings.channels, *LOCAL_CHANNELS):
             raise Mistake(path, f"there is no [channels.{channel}]; start the key with a channel's name")
 
 

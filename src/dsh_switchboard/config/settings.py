@@ -95,6 +95,13 @@ class ChannelSettings(Section):
         """What tells this bot from another of its type."""
         return getattr(self, self.credentials[0]) if self.credentials else None
 
+    @property
+    def secrets(self) -> dict[str, str]:
+        """Those that are set, by key."""
+        return {
+            key: value.get_secret_value() for key, value in self if isinstance(value, SecretStr) and value
+        }
+
     @classmethod
     def questions(cls, answers: Mapping[str, str]) -> Iterator[str]:
         """The fields that set-up asks for. `answers` grows as it goes, so one can depend on another."""

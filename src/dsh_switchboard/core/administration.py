@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from contextlib import suppress
+from typing import Literal
 
 from dsh_switchboard.core import pairing
 from dsh_switchboard.core.actor import Actor
@@ -21,17 +22,21 @@ _RECENT_SESSIONS = 5  # older ones have long had no job running
 
 
 class Administration(Actor):
-    async def set_language(self, language: str) -> None:
+    async def set_language(self, language: str | None) -> None:
         self.require_keeper()
         await self.prefer(self.address, language=language)
 
-    async def set_mode(self, mode: Mode) -> bool:
+    async def set_manner(self, setting: Literal["trigger", "busy"], value: str | None) -> None:
+        self.require(Role.OWNER)
+        await self.prefer(self.address, **{setting: value})
+
+    async def set_mode(self, mode: Mode | None) -> bool:
         """For the whole chat. True if that crossed between `agent` and a restricted mode."""
         self.require(Role.OWNER)
         chat, directory = self.address.chat, self.services.directory
-        crosses = directory.chat(chat).mode.restricted != mode.restricted
-        await self.prefer(chat, mode=mode.name)
-        if crosses:
+        was_restricted = directory.chat(chat).mode.restricted
+        await self.prefer(chat, mode=mode.name if mode else None)
+        if crosses := directory.chat(chat).mode.restricted != was_restricted:
             self.conversations.get(chat)
             for conversation in self.conversations:
                 if conversation.address.chat == chat:

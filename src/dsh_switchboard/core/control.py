@@ -47,7 +47,7 @@ class Control(Actor):
             subagents=sum(len(session.background.subagents) for session in conversation.sessions),
             waiting=len(conversation.backlog) - (len(conversation.active()) if running else 0),
             harness_problem=self.services.harness.problem,
-            links=tuple(self.services.links.values()) if sees_machine and self.role is Role.OWNER else (),
+            links=tuple(self.services.channels) if sees_machine and self.role is Role.OWNER else (),
         )
 
     async def stop(self, which: str = "") -> int:

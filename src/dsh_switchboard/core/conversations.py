@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 class Conversations:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._served: Collection[str] = ()
+        self._served: set[str] = set()
         self._by_address: dict[Address, Conversation] = {}
         self._by_session: dict[str, Conversation] = {}
 
@@ -30,9 +30,10 @@ class Conversations:
 
     async def start(self, channels: Collection[str]) -> None:
         """Pick up what the last run left unanswered."""
-        self._served = channels
+        new = set(channels) - self._served
+        self._served |= new
         for entry in await self._services.database.run(inbox.pending, commands=False):
-            if entry.message.address.channel in channels:
+            if entry.message.address.channel in new:
                 self.get(entry.message.address).backlog.add(entry)
 
     def get(self, address: Address) -> Conversation:

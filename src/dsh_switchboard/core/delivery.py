@@ -44,23 +44,28 @@ class Delivery:
     ) -> None:
         self._database, self._directory, self._secrets = database, directory, secrets
         self._bubbles: dict[str, Bubble] = {}
-        self._routes = {
-            name: Route(
-                link,
-                Pacer(link.channel.capabilities.overall_rates if link.paced else ()),
-                database,
-                self._bubbles,
-                directory.current,
-                on_moved,
-                self._on_failed,
-                self.alert,
-            )
-            for name, link in links.items()
-        }
+        self._on_moved = on_moved
+        self._routes: dict[str, Route] = {}
         self._started: set[str] = set()
         self._lanes: dict[Address, Lane] = {}
         self._tasks = Tasks()
+        self._runners: dict[Address, asyncio.Task[None]] = {}
         self._alerts = Allowance(Rate(1, 3600))
+        for link in links.values():
+            self.route(link)
+
+    def route(self, link: Link) -> None:
+        overall = Pacer(link.channel.capabilities.overall_rates if link.paced else ())
+        self._routes[link.name] = Route(
+            link,
+            overall,
+            self._database,
+            self._bubbles,
+            self._directory.current,
+            self._on_moved,
+            self._on_failed,
+            self.alert,
+        )
 
     async def start(self, channels: Sequence[str]) -> None:
         """Send what the last run left, and close its bubbles. Other channels' parts wait."""
@@ -72,6 +77,33 @@ class Delivery:
         for bubble in bubbles:
             if bubble.key not in closing and bubble.address.channel in self._started:
                 await self.post(bubble.address, Outgoing(bubble.epitaph, "progress"), closes=bubble)
+
+    async def pause(self, channel: str) -> None:
+        """Its parts wait in the outbox."""
+        self._started.discard(channel)
+        runners = []
+        for chat in [chat for chat in self._lanes if chat.channel == channel]:
+            del self._lanes[chat]
+            runners.append(self._runners.pop(chat))
+            runners[-1].cancel()
+        await asyncio.gather(*runners, return_exceptions=True)
+
+    async def resume(self, channel: str) -> None:
+        def begin(read: asyncio.Future[list[Parcel]]) -> None:
+            self._started.add(channel)
+            self._enqueue([parcel for parcel in read.result() if parcel.address.channel == channel])
+
+        # In a callback, as `post` does, so that each part is queued by exactly one of the two.
+        (reading := self._database.run(outbox.unsent)).add_done_callback(begin)
+        await reading
+
+    async def retry(self, parcel_id: int) -> bool:
+        """A part that was given up goes again; one that is waiting goes now. False if it has left."""
+        if parcel := await self._database.run(outbox.revive, parcel_id):
+            self._enqueue([parcel])
+        for lane in self._lanes.values():
+            lane.retry_now()
+        return bool(parcel) or await self._database.run(outbox.has, parcel_id)
 
     def capabilities(self, address: Address) -> Capabilities:
         return self._routes[address.channel].link.channel.capabilities
@@ -161,14 +193,12 @@ class Delivery:
         chat = address.chat  # topics share their chat's rate limit
         if chat not in self._lanes:
             self._lanes[chat] = Lane(self._routes[chat.channel], chat)
-            self._tasks.spawn(self._run_lane(chat))
+            self._runners[chat] = self._tasks.spawn(self._run_lane(chat))
         return self._lanes[chat]
 
     async def _run_lane(self, chat: Address) -> None:
-        try:
-            await self._lanes[chat].run()
-        finally:
-            del self._lanes[chat]
+        await self._lanes[chat].run()
+        del self._lanes[chat], self._runners[chat]
 
     def _on_failed(self, parcel: Parcel, problem: Problem) -> None:
         address, part = parcel.address, parcel.part

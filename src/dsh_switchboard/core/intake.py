@@ -15,7 +15,7 @@ from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.model.channel import Rate
 from dsh_switchboard.model.chat import Address, Role
-from dsh_switchboard.model.inbound import BotAdded, ChatMoved, Event, Message
+from dsh_switchboard.model.inbound import LONGEST_MESSAGE, BotAdded, ChatMoved, Event, Message
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.store import chats, inbox
 from dsh_switchboard.text.inert import well_formed
@@ -23,7 +23,6 @@ from dsh_switchboard.text.inert import well_formed
 log = logging.getLogger(__name__)
 
 MOST_WAITING = 250
-LONGEST_MESSAGE = 200_000
 MEMBER_RATE, CHAT_RATE = Rate(30, 300), Rate(100, 300)
 """For members: enough for any person, and an end to two bots answering each other."""
 STRANGER_RATE, ALL_STRANGERS_RATE = Rate(5, 900), Rate(60, 60)

@@ -24,7 +24,7 @@ def new_session(
         folder, preset = str(config.home.path / "chats"), RESTRICTED_PRESET
     else:
         folder, preset = (
-            first.assignment.folder if first and first.assignment else chat.workspace,
+            (first and first.assignment and first.assignment.folder) or chat.workspace,
             chat.preset,
         )
     return SessionRecord(new_session_id(), address, chat.mode.restricted, folder, person, preset, title)

@@ -33,6 +33,9 @@ class Allowance:
         self._rate, self._most_keys = rate, keys
         self._pacers: dict[Hashable, Pacer] = {}
 
+    def is_spent(self, key: Hashable, now: float) -> bool:
+        return key in self._pacers and self._pacers[key].wait(now) > 0
+
     def take(self, key: Hashable, now: float) -> bool:
         known = self._pacers.pop(key, None)
         pacer = self._pacers[key] = known or Pacer([self._rate])

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 class Refusal(Exception):
     """An operation will not be done. `key` names the text that says why."""
 
-    def __init__(self, key: str, **values: object) -> None:
+    def __init__(self, key: str, /, **values: object) -> None:
         super().__init__(key)
         self.key, self.values = key, values
 

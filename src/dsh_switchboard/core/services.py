@@ -29,6 +29,7 @@ class Controls:
     restart_harness: Callable[[], Awaitable[None]]
     restart_gateway: Callable[[], Callable[[], None]] | None
     """Checks that a restart would work, and returns what begins it."""
+    apply_channel: Callable[[str, Config], Awaitable[None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,11 @@ class Services:
     workspaces: Workspaces
     agendas: Agendas
     controls: Controls
+
+    @property
+    def channels(self) -> list[Link]:
+        """Those in config.toml."""
+        return [link for name, link in self.links.items() if name in self.config.settings.channels]
 
     def model_of(self, chat: Chat) -> Model:
         return self.harness.catalog.resolve(chat.model or self.harness.catalog.default or DEEPSEEK_MODEL)

@@ -4,21 +4,28 @@ from __future__ import annotations
 
 import asyncio
 import shutil
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from dsh_switchboard.core.actor import Actor, needing_harness
+from dsh_switchboard.core.files import largest_file
 from dsh_switchboard.core.links import Link
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.harness.plugins import Bundle, Change, Exposure
 from dsh_switchboard.harness.rpc import HarnessAway
-from dsh_switchboard.model.chat import Role
-from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.chat import Address, Person, Role
+from dsh_switchboard.model.inbound import LONGEST_MESSAGE
+from dsh_switchboard.model.outbound import File, Outgoing
+from dsh_switchboard.model.problem import Problem, ProblemError
+from dsh_switchboard.model.records import Parcel
 from dsh_switchboard.store import outbox
 
 _HARNESS_START = 30.0
+_STUCK_AFTER = 30.0
+_MOST_LISTED = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +61,7 @@ class Upkeep(Actor):
             harness.version,
             model.name,
             problems,
-            list(services.links.values()),
+            services.channels,
             free,
             unsent,
             given_up,
@@ -103,6 +110,45 @@ class Upkeep(Actor):
             await self.services.harness.plugins.change(change, name)
         await self.audit("plugin", name, change)
 
-    async def set_silent(self, silent: bool) -> None:
+    async def troubled_deliveries(self) -> list[tuple[Parcel, str | None]]:
+        self.require(Role.OWNER, in_private=True)
+        return await self.services.database.run(outbox.troubled, time.time() - _STUCK_AFTER, _MOST_LISTED)
+
+    async def retry_delivery(self, parcel_id: int) -> None:
+        self.require(Role.OWNER, in_private=True)
+        if not await self.services.delivery.retry(parcel_id):
+            raise Refusal("upkeep.not_failed")
+
+    async def post(self, key: str, text: str, file: File | None = None) -> None:
+        """To any admitted chat, by its key or as `owner`."""
+        self.require(Role.OWNER, in_private=True)
+        address = self._recipient(key.strip())
+        if file and len(file.content) > (limit := largest_file(self.services, address)):
+            raise ProblemError("FILE_TOO_LARGE", f"> {limit / 2**20:.3g} MiB")
+        if len(text) > LONGEST_MESSAGE:
+            raise Refusal("limit.too_long", most=f"{LONGEST_MESSAGE:,}")
+        if not (file.content if file else text.strip()):
+            raise Refusal("recipient.nothing")
+        await self.services.delivery.post(address, Outgoing(text, "remark", file=file))
+
+    def _recipient(self, key: str) -> Address:
+        services, directory = self.services, self.services.directory
+        try:
+            address = directory.owner_chat if key == "owner" else Address.parse(key)
+        except ValueError:
+            raise Refusal("recipient.malformed", key=key) from None
+        if address is None:
+            raise Refusal("recipient.no_owner")
+        if address.channel not in directory.rules or not services.delivery.capabilities(address).attended:
+            names = ", ".join(link.name for link in services.channels)
+            raise Refusal("recipient.no_channel", name=address.channel, names=names)
+        role = (
+            directory.standing(address) if address.is_group else directory.role(address, Person(address.id))
+        )
+        if role < Role.MEMBER:
+            raise Refusal("recipient.not_admitted", key=address.key)
+        return address
+
+    async def set_silent(self, silent: bool | None) -> None:
         self.require(Role.OWNER)
         await self.prefer(self.address.chat, silent=silent)

@@ -22,8 +22,8 @@ def language_of(tag: str) -> str | None:
 
 
 @functools.cache
-def catalog(language: str) -> dict[str, str]:
-    source = resources.files(__package__).joinpath(f"{language}.toml").read_text(encoding="utf-8")
+def catalog(language: str, package: str = __package__) -> dict[str, str]:
+    source = resources.files(package).joinpath(f"{language}.toml").read_text(encoding="utf-8")
     tables = tomllib.loads(source)
     return {f"{table}.{key}": text for table, texts in tables.items() for key, text in texts.items()}
 

@@ -7,6 +7,8 @@ from typing import Literal
 
 from dsh_switchboard.model.chat import Address, Person
 
+LONGEST_MESSAGE = 200_000
+
 
 @dataclass(frozen=True, slots=True)
 class Quote:

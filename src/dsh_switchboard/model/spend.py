@@ -35,7 +35,7 @@ def written(amount: float, currency: Currency) -> str:
     sign = "¥" if currency == "CNY" else "$"
     if 0 < amount < 0.0001:
         return f"<{sign}0.0001"
-    return sign + (f"{amount:.4f}".removesuffix("0").removesuffix("0") if amount < 1 else f"{amount:,.2f}")
+    return sign + (f"{amount:.4f}".removesuffix("0").removesuffix("0") if amount < 0.1 else f"{amount:,.2f}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,7 +34,7 @@ class PriceList:
                     ]
 
     def in_force(self, at: float) -> dict[str, Price]:
-        return {model: price for model in self._by_model if (price := self._find(model, at))}
+        return {model: price for model in sorted(self._by_model) if (price := self._find(model, at))}
 
     def is_peak(self, at: float) -> bool:
         moment = datetime.fromtimestamp(at, _BEIJING)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from decimal import Decimal
 
 from dsh_switchboard.config.spending import NO_LIMIT
@@ -14,23 +12,16 @@ from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.spend import Currency, Money, written
 from dsh_switchboard.spend.budgets import Standing
 from dsh_switchboard.store.budgets import Account
-
-# A comma is a decimal mark unless exactly three digits follow a number that is not zero.
-_AMOUNT = re.compile(r"([$¥]?)\s*(?:([1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?)|(\d*[.,]?\d+))\s*([$¥元]?)")
-_SIGNS: dict[str, Currency] = {"$": "USD", "¥": "CNY", "元": "CNY"}
-_LARGEST = 1e9
+from dsh_switchboard.text.amounts import parse_amount
 
 
 def read_amount(typed: str, currency: Currency) -> float | None:
     """None for `default`."""
-    word = unicodedata.normalize("NFKC", typed).strip().lower()
-    if word in ("off", "default"):
+    if (word := typed.strip().lower()) in ("off", "default"):
         return NO_LIMIT if word == "off" else None
-    found = _AMOUNT.fullmatch(word)
-    amount = found and float(found[2].replace(",", "") if found[2] else found[3].replace(",", "."))
-    if found is None or amount is None or amount > _LARGEST:
+    if (parsed := parse_amount(typed)) is None:
         raise Refusal("budget.not_an_amount", typed=typed[:40])
-    return Money.of(amount, _SIGNS.get(found[1] or found[4], currency)).amount(currency)
+    return Money.of(parsed[0], parsed[1] or currency).amount(currency)
 
 
 def command_to_set(account: Account, amount: float) -> str:

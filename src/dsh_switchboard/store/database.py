@@ -31,6 +31,8 @@ class Database:
     def __init__(self, connection: Connection, thread: ThreadPoolExecutor) -> None:
         self._connection = connection
         self._thread = thread
+        self.changes = 0
+        """It grows whenever a row is written."""
         self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
         self._writer: asyncio.Task[None] | None = None
 
@@ -79,7 +81,9 @@ class Database:
 
     def _transact(self, works: Sequence[Work]) -> list[Any]:
         with self._connection.begin():
-            return [work(self._connection) for work in works]
+            results = [work(self._connection) for work in works]
+        self.changes = self._connection.connection.total_changes
+        return results
 
     async def finish(self) -> None:
         if self._writer:

@@ -116,6 +116,11 @@ def _spent(column: str, by: str) -> Select[float]:
     return query.where(spend_days.c[by] == bindparam("name")) if by in spend_days.c else query
 
 
+def total(db: Connection, since: float) -> Figures:
+    sums = db.execute(select(*_summed(spend_quarters)).where(spend_quarters.c.start >= since)).one()
+    return Figures(*(figure or 0 for figure in sums))
+
+
 def quarters(db: Connection, since: float, currency: Currency) -> list[tuple[int, bool, float]]:
     """Each one's start, whether at peak prices, and its cost."""
     table = spend_quarters

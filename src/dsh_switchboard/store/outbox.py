@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, Row, bindparam, func, select
 
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Part
@@ -80,18 +82,35 @@ def count(db: Connection) -> tuple[int, int]:
 
 def recover(db: Connection) -> tuple[list[Parcel], list[Bubble]]:
     """What the last run left. A prompt that it never sent is dropped, since its turn is gone."""
-    unsent = outbox.c.failure.is_(None)
-    db.execute(outbox.delete().where(unsent, outbox.c.opens != ""))
-    parcels = [
-        Parcel(
-            Address.parse(row.address),
-            _PART.validate_python(row.part),
-            row.queued_at,
-            closes=row.closes,
-            tried_at=row.tried_at,
-            id=row.id,
-        )
-        for row in db.execute(select(outbox).where(unsent).order_by(outbox.c.queued_at, outbox.c.id))
-    ]
+    db.execute(outbox.delete().where(outbox.c.failure.is_(None), outbox.c.opens != ""))
     rows = db.execute(select(bubbles))
-    return parcels, [Bubble(Address.parse(row.address), row.epitaph, row.key, row.ref) for row in rows]
+    return unsent(db), [Bubble(Address.parse(row.address), row.epitaph, row.key, row.ref) for row in rows]
+
+
+def unsent(db: Connection) -> list[Parcel]:
+    waiting = select(outbox).where(outbox.c.failure.is_(None))
+    return [_parcel(row) for row in db.execute(waiting.order_by(outbox.c.queued_at, outbox.c.id))]
+
+
+def troubled(db: Connection, stuck_since: float, most: int) -> list[tuple[Parcel, str | None]]:
+    """Those given up, with the reason, and those that have waited too long: the newest first."""
+    query = select(outbox).where(outbox.c.failure.is_not(None) | (outbox.c.queued_at < stuck_since))
+    return [(_parcel(row), row.failure) for row in db.execute(query.order_by(outbox.c.id.desc()).limit(most))]
+
+
+def revive(db: Connection, parcel_id: int) -> Parcel | None:
+    again = _UPDATE.where(outbox.c.failure.is_not(None))
+    if not db.execute(again, {"parcel": parcel_id, "failure": None, "queued_at": time.time()}).rowcount:
+        return None
+    return _parcel(db.execute(select(outbox).where(outbox.c.id == parcel_id)).one())
+
+
+def has(db: Connection, parcel_id: int) -> bool:
+    return db.scalar(select(outbox.c.id).where(outbox.c.id == parcel_id)) is not None
+
+
+def _parcel(row: Row[*tuple[Any, ...]]) -> Parcel:
+    address, part = Address.parse(row.address), _PART.validate_python(row.part)
+    return Parcel(
+        address, part, row.queued_at, opens=row.opens, closes=row.closes, tried_at=row.tried_at, id=row.id
+    )

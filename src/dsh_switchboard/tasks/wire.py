@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints
 from pydantic.alias_generators import to_camel
 
-from dsh_switchboard.core.intake import LONGEST_MESSAGE
+from dsh_switchboard.model.inbound import LONGEST_MESSAGE
 
 State = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
 LONGEST_WAIT = 120

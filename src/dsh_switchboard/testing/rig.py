@@ -6,6 +6,7 @@ import asyncio
 import json
 import os
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -58,6 +59,11 @@ class Rig:
         self.config = _merge(self.config, changes)
         self.home.mkdir(exist_ok=True)
         (self.home / "config.toml").write_text(tomlkit.dumps(self.config), encoding="utf-8")
+
+    @staticmethod
+    def free_port() -> int:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            return int(free.getsockname()[1])
 
     def customise(self, source: str) -> None:
         """Run `source` in the gateway's interpreter before the gateway."""

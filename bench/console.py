@@ -1,0 +1,52 @@
+"""The console's pages and `switchboard spend`, on a ledger of a million requests."""
+
+import asyncio
+from statistics import median
+
+import aiohttp
+
+from bench.ledger import fill
+from bench.measures import Row, timed
+
+CHATS, PEOPLE_A_CHAT = 100, 5
+
+
+async def console(gateway):
+    await gateway.stop()
+    payers = [
+        (f"tg:group:-{chat}", f"tg:private:{chat * 10 + n}")
+        for chat in range(1, CHATS + 1)
+        for n in range(PEOPLE_A_CHAT)
+    ]
+    await asyncio.to_thread(fill, gateway.home / "switchboard.db", payers, 1_000_000)
+    await gateway.restart(timezone="UTC")
+    (turn,) = gateway.query(
+        "SELECT turn FROM ledger WHERE person = 'tg:private:10' ORDER BY at DESC LIMIT 1"
+    )[0]
+    levels = [{"chat": payers[0][0]}, {"person": payers[0][1]}, {"turn": turn}]
+    trails = [{key: value for level in levels[:depth] for key, value in level.items()} for depth in range(4)]
+    headers = {"Authorization": f"Bearer {gateway.contact['token']}"}
+    async with aiohttp.ClientSession(gateway.contact["url"], headers=headers, raise_for_status=True) as http:
+
+        async def read(path, query):
+            async with http.get(path, params=query) as reply:
+                await reply.read()
+
+        async def slowest(paths, queries):
+            return max([median([await timed(read(p, q)) for _ in range(5)]) for p in paths for q in queries])
+
+        for name in ("24h", "3d", "7d", "30d"):
+            took = await slowest(["/spend"], [{"range": name, **trail} for trail in trails])
+            yield Row(f"Spend page, {name}, its slowest level", took, "ms", 100)
+        others = (
+            "/",
+            "/chat",
+            "/conversations",
+            "/channels",
+            "/access",
+            "/operations",
+            "/reference",
+            "/metrics",
+        )
+        yield Row("The slowest other page", await slowest(others, [{}]), "ms", 100)
+    yield Row("`switchboard spend`", await timed(gateway.run("spend")), "ms")

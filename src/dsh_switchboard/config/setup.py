@@ -1,0 +1,102 @@
+"""What set-up writes, whether it was asked for in the terminal or in the console."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import dotenv
+from pydantic import SecretStr, TypeAdapter, ValidationError
+from yarl import URL
+
+from dsh_switchboard.config.edit import save_secret, save_settings
+from dsh_switchboard.config.home import Home
+from dsh_switchboard.config.load import DEEPSEEK_MODEL, Config
+from dsh_switchboard.config.mistakes import explain_invalid
+from dsh_switchboard.config.settings import ChannelSettings, WebAddress
+
+Typed = Mapping[str, Any]
+"""By setting, what was entered. None takes it back to its default."""
+
+_ACCESS_COMMENT = """\
+Nobody is admitted until they are paired (/pair), invited (/invite) or allowed (/allow).
+You can also list ids here: owners, operators, allow_users, allow_groups, deny_users, deny_groups."""
+
+
+def deepseek_model(config: Config) -> str:
+    chosen = config.settings.harness.model
+    return chosen if chosen and config.route(chosen)[0] is None else DEEPSEEK_MODEL
+
+
+def save_deepseek(config: Config, key: str) -> None:
+    save_secret(config.home, "DEEPSEEK_API_KEY", key)
+    if os.environ.get("DEEPSEEK_BASE_URL"):  # or a later run without it would send this key elsewhere
+        save_secret(config.home, "DEEPSEEK_BASE_URL", os.environ["DEEPSEEK_BASE_URL"])
+    save_settings(config.home, ("harness",), {"model": deepseek_model(config)})
+
+
+def endpoint_address(typed: str, api: str = "") -> str:
+    try:
+        url: str = TypeAdapter(WebAddress).validate_python(typed)
+    except ValidationError:
+        raise ValueError("write a full address, starting with https:// or http://") from None
+    url = url.removesuffix("/chat/completions").removesuffix("/messages")
+    return f"{url}/v1" if api == "openai" and URL(url).path == "/" else url
+
+
+def save_endpoint(home: Home, api: str, url: str, key: str, model: str) -> None:
+    provider = {
+        "api": api,
+        "url": url,
+        "models": [model],
+        "key": key and save_secret(home, "MODEL_API_KEY", key),
+    }
+    comment = "Set context_window too if the model's is not 128000 tokens."
+    save_settings(home, ("providers", "custom"), provider, comment)
+    save_settings(home, ("harness",), {"model": model})
+
+
+def free_channel_name(config: Config, type_name: str) -> str:
+    channels = config.settings.channels
+    numbered = (f"{type_name}{number}" for number in range(2, len(channels) + 3))
+    return next(name for name in (type_name, *numbered) if name not in channels)
+
+
+def changed_channel(config: Config, name: str, model: type[ChannelSettings], typed: Typed) -> ChannelSettings:
+    """Raises Mistake."""
+    known = config.settings.channels.get(name)
+    merged = ({key: getattr(known, key) for key in known.model_fields_set} if known else {}) | dict(typed)
+    try:
+        return model.model_validate({key: value for key, value in merged.items() if value is not None})
+    except ValidationError as error:
+        raise explain_invalid(error, model, (name,)) from None
+
+
+def is_same_bot(config: Config, settings: ChannelSettings) -> bool:
+    return any((c.type, c.bot) == (settings.type, settings.bot) for c in config.settings.channels.values())
+
+
+def save_channel(home: Home, name: str, settings: ChannelSettings, typed: Typed) -> None:
+    """Secrets go to .env."""
+    values = settings.model_dump(mode="json", include=set(typed))
+    for key, entered in typed.items():
+        is_secret = isinstance(getattr(settings, key), SecretStr) or (key == "proxy" and "@" in str(entered))
+        if entered is None:
+            values[key] = None
+        elif is_secret:
+            values[key] = save_secret(home, _variable(name, key), entered)
+    save_settings(home, ("channels", name), values, _ACCESS_COMMENT)
+
+
+def _variable(channel: str, key: str) -> str:
+    """Two channels never share one, however alike their names."""
+    is_plain = re.fullmatch(r"[a-z][a-z0-9]*", channel)
+    return f"{channel if is_plain else 'channel_' + channel.encode().hex()}_{key}".upper()
+
+
+def shadowed(home: Home) -> list[str]:
+    """The names in .env that the environment overrides."""
+    saved = dotenv.dotenv_values(home.dotenv, interpolate=False, encoding="utf-8-sig")
+    return [name for name, value in saved.items() if os.environ.get(name, value) != value]

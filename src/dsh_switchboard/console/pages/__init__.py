@@ -1,0 +1,16 @@
+"""The pages, in the order of the navigation."""
+
+from dsh_switchboard.console.pages import (
+    access,
+    channels,
+    chat,
+    conversations,
+    operations,
+    overview,
+    reference,
+    spend,
+)
+
+PAGES = tuple(
+    module.PAGE for module in (overview, chat, conversations, channels, spend, access, operations, reference)
+)

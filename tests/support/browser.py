@@ -1,0 +1,52 @@
+"""Debian's Chromium on a gateway's console."""
+
+import shutil
+from contextlib import asynccontextmanager
+
+from axe_playwright_python.base import AXE_SCRIPT
+from playwright.async_api import async_playwright, expect
+
+from dsh_switchboard.testing.waiting import PATIENCE
+
+# It resolves no name, so it reaches nothing but loopback addresses.
+_ARGUMENTS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+    "--disable-gpu",
+]
+
+
+@asynccontextmanager
+async def chromium():
+    expect.set_options(timeout=PATIENCE * 1000)
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_ARGUMENTS)
+        try:
+            yield browser
+        finally:
+            await browser.close()
+
+
+@asynccontextmanager
+async def logged_in(browser, gateway, **options):
+    """By the link of `switchboard console`. No script may fail, and none may break the content policy."""
+    link, faults = (await gateway.run("console")).stdout.strip(), []
+    async with await browser.new_context(
+        base_url=gateway.contact["url"], **{"locale": "en"} | options
+    ) as context:
+        context.set_default_timeout(PATIENCE * 1000)
+        page = await context.new_page()
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
+        page.on("dialog", lambda dialog: dialog.accept())
+        await page.goto(link)
+        await page.wait_for_url("/")
+        yield page
+    assert faults == []
+
+
+async def violations(page):
+    """What axe finds wrong with the page's accessibility."""
+    await page.evaluate(AXE_SCRIPT)
+    found = (await page.evaluate("axe.run({preload: false})"))["violations"]
+    return [(each["id"], [node["html"][:120] for node in each["nodes"][:3]]) for each in found]
