@@ -38,6 +38,7 @@ def init() -> None:
     question = f"The model is {wizard.model}. Change it or its key?"
     if not wizard.config.is_attached and (not wizard.config.has_model or typer.confirm(question)):
         wizard.set_up_model()
+    wizard.offer_budget()
     connected = wizard.offer_channel()
     wizard.finish()
     if connected:
@@ -51,6 +52,7 @@ def ask_for_what_is_missing(config: Config, *, offer_channel: bool) -> Config:
     wizard = _Wizard(config)
     if not config.has_model:
         wizard.set_up_model()
+    wizard.offer_budget()
     if offer_channel and not config.settings.channels:
         wizard.offer_channel()
     wizard.finish()
@@ -60,6 +62,7 @@ def ask_for_what_is_missing(config: Config, *, offer_channel: bool) -> Config:
 class _Wizard:
     def __init__(self, config: Config) -> None:
         self.config = config
+        self._is_first_run = not (config.has_model and config.home.config.exists())
         config.home.create()
 
     @property
@@ -71,7 +74,6 @@ class _Wizard:
         typer.echo("OpenAI- or Anthropic-compatible endpoint, such as a local one. Ctrl-C leaves.")
         while not (self._try_deepseek(key) if (key := _secret("DeepSeek API key")) else self._try_endpoint()):
             pass
-        self._set_up_budget()
 
     def offer_channel(self) -> tuple[str, Identity] | None:
         kinds = {name: channel_type(name) for name in type_names()}
@@ -95,8 +97,10 @@ class _Wizard:
             typer.secho(f"{name} is also set in your environment, which wins. Unset it there.", fg="yellow")
         typer.echo(f"\nSettings are in {self.config.home.config}, and secrets in .env beside it.")
 
-    def _set_up_budget(self) -> None:
+    def offer_budget(self) -> None:
         budget = self.config.settings.budget
+        if not self._is_first_run:
+            return
         currency = _ask("Count spending in CNY or USD", _currency, budget.currency)
         cap = _ask(
             f"Stop all work past how many {currency} a month (Enter for no cap)", partial(_cap, currency), ""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from typing import Any
 
 from dsh_switchboard.channels import channel_type
 from dsh_switchboard.config.load import Config
@@ -34,7 +35,7 @@ class Connections:
         services: Services,
         conversations: Conversations,
         menus: Mapping[str, Sequence[tuple[str, str]]],
-        receive: Callable[[Sequence[Event]], Awaitable[None]],
+        receive: Callable[[Sequence[Event]], Coroutine[Any, Any, None]],
         announce: Callable[[str], None],
     ) -> None:
         self._services, self._conversations = services, conversations
@@ -53,7 +54,7 @@ class Connections:
             return
         link.state, self._listeners[link.name] = ChannelState.STARTING, Tasks()
         connection = Connection(
-            link, self._menus, self._receive, self._on_change, services.directory, services.database
+            link, self._menus, self._hand_over, self._on_change, services.directory, services.database
         )
         self._listeners[link.name].spawn(connection.keep_listening())
 
@@ -82,6 +83,10 @@ class Connections:
     async def stop_listening(self) -> None:
         for name in list(self._listeners):
             await self._disconnect(name)
+
+    async def _hand_over(self, events: Sequence[Event]) -> None:
+        """It outlasts its listener, or a message could be stored and then wait for the next start."""
+        await asyncio.shield(self._services.tasks.spawn(self._receive(events)))
 
     async def _disconnect(self, name: str) -> None:
         self._announced.discard(name)

@@ -178,7 +178,7 @@ class Delivery:
         await self._tasks.cancel()
 
     async def _compose(self, address: Address, message: Outgoing) -> list[Part]:
-        if address.channel not in self._routes:
+        if address.channel not in self._directory.rules:
             return []  # the channel was taken out of config.toml
         if len(message.markdown) > _LONG_TEXT:
             return await asyncio.to_thread(compose, message, self.capabilities(address), self._secrets)

@@ -65,8 +65,8 @@ class Intake:
 
     async def _routed(self, event: Event) -> Event | None:
         """None if it has been dealt with."""
-        rules = self._services.directory.rules
-        if not isinstance(event, Message) or rules[event.address.channel].routing != "tasks":
+        rules = isinstance(event, Message) and self._services.directory.rules.get(event.address.channel)
+        if not (isinstance(event, Message) and rules and rules.routing == "tasks"):
             return event
         try:
             return await self._route_task(event)

@@ -34,6 +34,9 @@ def sweep(db: Connection, now: float) -> bool:
     is_over = ~sessions.c.is_current | sessions.c.address.contains("~")  # a task's is current for ever
     db.execute(invitations.delete().where(invitations.c.expires_at < now))
     db.execute(outbox.delete().where(outbox.c.queued_at < now - MESSAGES_KEPT, outbox.c.failure.is_not(None)))
+    db.execute(
+        outbox.delete().where(outbox.c.queued_at < now - RECORDS_KEPT)
+    )  # their channel never came back
     db.execute(sessions.delete().where(sessions.c.used_at < now - SESSIONS_KEPT, is_over))
     db.execute(causes.delete().where(causes.c.used_at < now - SESSIONS_KEPT))
     db.execute(task_messages.delete().where(task_messages.c.noted_at < now - TASKS_KEPT))
