@@ -34,7 +34,7 @@ from dsh_switchboard.core.services import Controls, Services
 from dsh_switchboard.core.session import Session
 from dsh_switchboard.core.slots import Slots
 from dsh_switchboard.core.steps import RightsGate, Steps
-from dsh_switchboard.core.tasks import Tasks
+from dsh_switchboard.core.tasks import Tasks, give_time
 from dsh_switchboard.core.workspaces import Workspaces
 from dsh_switchboard.harness.attached import AttachedHarness
 from dsh_switchboard.harness.client import Harness
@@ -174,14 +174,14 @@ class _Gateway:
         """Running turns get a moment to finish. What does not finish is picked up at the next start."""
         services = self._services
         await self._connections.stop_listening()
-        await _until(
+        await give_time(
             lambda: not any(s.running and not s.running.is_waiting for s in self._sessions()), _TURN_GRACE
         )
         await self._supervisor.cancel()
         await services.tasks.cancel()
         for session in self._sessions():
             await session.abandon("interrupted")
-        await _until(lambda: services.delivery.is_empty, _SEND_GRACE)
+        await give_time(lambda: services.delivery.is_empty, _SEND_GRACE)
         await services.delivery.close()
         for link in services.links.values():
             await link.channel.close()
@@ -204,9 +204,3 @@ class _Gateway:
             kept = self._services.config.settings.files.keep_days * retention.DAY
             await asyncio.to_thread(self._services.shelf.sweep, time.time() - kept)
             await asyncio.sleep(0.1 if is_unfinished else 3600)
-
-
-async def _until(is_done: Callable[[], bool], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    while not is_done() and time.monotonic() < deadline:  # noqa: ASYNC110
-        await asyncio.sleep(0.02)

@@ -41,7 +41,7 @@ async def shows(within, text):
 
 
 async def write(page, text):
-    await expect(page.locator("textarea")).to_have_value("")
+    await expect(page.locator(".busy")).to_have_count(0)
     await page.fill("textarea", text)
     await page.press("textarea", "Enter")
 

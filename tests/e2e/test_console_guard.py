@@ -1,8 +1,13 @@
-"""Who the console's port answers."""
+"""The console over plain HTTP: whom it answers, and what it does with odd input."""
 
 import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+
+from dsh_switchboard.testing import script
+from dsh_switchboard.testing.steps import hold
+from dsh_switchboard.testing.waiting import until
+from tests.support.telegram import TOKEN as BOT_TOKEN
 
 TOKEN = "a-configured-console-token"
 PUBLIC = "https://bots.example.com/switchboard"
@@ -116,3 +121,39 @@ async def test_a_bad_value_gets_a_reason_and_changes_nothing(shared, junk):
             }
             assert (await get(shared, f"/{page}", "POST", form, **bearer(shared))).status == 422, (page, name)
     assert (shared.home / "config.toml").read_text() == before
+
+
+async def test_a_proxys_password_is_on_no_page(own):
+    own.configure(
+        proxy="http://u:p%40ssw0rd-long@127.0.0.1:9", channels={"tg": {"proxy": "u:pw7@127.0.0.1:9"}}
+    )
+    await own.start()
+    pages = "".join(
+        [(await get(own, path, **bearer(own))).said for path in ("/reference", "/channels?name=tg")]
+    )
+    assert pages.count("u:•••@127.0.0.1:9") == 2 and "ssw0rd" not in pages and "pw7" not in pages
+
+
+async def test_a_removed_channel_has_its_last_word_and_leaves_no_right_to_its_successor(own):
+    async def act(page, **form):
+        assert (reply := await get(own, page, "POST", form, **bearer(own))).status == 200, reply.said
+
+    await own.start()
+    promoted = own.stranger()
+    await act("/access", do="grant", channel="tg", id=str(promoted.id), role="owner")
+    await promoted.ask(script(hold("removed")), "Step 1")
+    await act("/channels", do="remove", name="tg")
+    assert "Stopped" in str(promoted.texts) and not any(message.buttons for message in promoted.messages)
+    await act("/channels", do="save", name="tg", type="telegram", token=BOT_TOKEN, api_url=own.telegram.url)
+    promoted.say("still an owner?")
+    await until(lambda: own.query("SELECT * FROM knocks"))
+    await act("/channels", do="remove", name="tg")
+    assert BOT_TOKEN not in (own.home / ".env").read_text()
+
+
+async def test_another_currency_keeps_the_worth_of_the_limits(own):
+    own.configure(budget={"overall": 100, "per_chat": False})
+    await own.start()
+    await get(own, "/spend", "POST", {"do": "set_currency", "currency": "USD"}, **bearer(own))
+    await until(lambda: own.output.count("is running on") == 2)
+    await own.owner().ask("/usage", "Overall: $0.00 of $15.00 today")

@@ -128,3 +128,15 @@ async def test_a_new_price_leaves_history_alone_and_an_unknown_model_is_estimate
         str(2 * UNCACHED),
     )
     assert re.search(r"tiny .* ≈¥0.50\s+total .* ≈¥1.50", (await own.run("spend", "--by", "model")).stdout)
+
+
+async def test_a_schedule_that_loops_is_stopped_and_never_in_silence(own):
+    own.configure(prices=PRICES, budget={"per_operator": 5})
+    usual = own.model.respond
+    own.model.respond = lambda r: LOOP[r.step] if "reminder_prompt_json" in r.prompt else usual(r)
+    await own.start()
+    operator = own.operator()
+    await operator.ask(script(remind("first"), remind("second", 2)), "result:")
+    await until(lambda: sum("budget is used up" in text for text in operator.texts) == 2)
+    assert len(own.requests("reminder_prompt_json")) == 5
+    await operator.ask("my own budget is another")

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from dsh_switchboard.channels import settings_model
-from dsh_switchboard.config.edit import save_secret, save_settings
+from dsh_switchboard.config.edit import save_secret, save_settings, written_table
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.load import load_config
 from dsh_switchboard.model.problem import SetupError
@@ -117,3 +117,24 @@ def test_edits_keep_comments_and_awkward_secrets(home):
     assert config.settings.channels["tg"].token.get_secret_value() == awkward
     assert "# mine" in home.config.read_text() and "# too" in home.config.read_text()
     assert "OTHER=kept\n" in home.dotenv.read_text()
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        'channels = { a = { type = "http" } }',
+        '\ufeff[channels.a]\r\ntype = "http"',
+        '[channels]\na.type = "http"',
+    ],
+)
+def test_a_channel_is_added_to_a_file_however_it_is_laid_out(tmp_path, written):
+    (home := Home(tmp_path)).config.write_bytes(written.encode())
+    save_settings(home, ("channels", "b"), {"type": "http", "port": 1})
+    assert written_table(home, "channels") == {"a": {"type": "http"}, "b": {"type": "http", "port": 1}}
+
+
+def test_an_edit_that_would_move_other_keys_is_refused(tmp_path):
+    (home := Home(tmp_path)).config.write_text(written := 'channels.a.type = "http"\nlanguage = "zh"\n')
+    with pytest.raises(SetupError, match="dotted keys"):
+        save_settings(home, ("channels", "b"), {"type": "http"})
+    assert home.config.read_text() == written

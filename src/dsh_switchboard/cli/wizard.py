@@ -105,7 +105,9 @@ class _Wizard:
         cap = _ask(
             f"Stop all work past how many {currency} a month (Enter for no cap)", partial(_cap, currency), ""
         )
-        self._save(("budget",), {"currency": currency} | ({"overall_monthly": float(cap)} if cap else {}))
+        self._edit(lambda: setup.save_currency(self.config, currency))
+        if cap:
+            self._save(("budget",), {"overall_monthly": float(cap)})
 
     def _try_deepseek(self, key: str) -> bool:
         config, model = self.config, setup.deepseek_model(self.config)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from typing import get_args
 
 from dsh_switchboard.core.seams import Command, Invocation, Refusal
 from dsh_switchboard.model.chat import Role
@@ -15,7 +16,7 @@ from dsh_switchboard.store.budgets import Scope
 from dsh_switchboard.text.inert import escape
 
 _USAGE = "/budget 20, /budget 300 month, /budget person ID 5, /budget overall 100 month, /budget off"
-_SCOPES: dict[str, Scope] = {"person": "person", "chat": "chat", "overall": "overall", "all": "overall"}
+_SCOPES: dict[str, Scope] = {"all": "overall", **{scope: scope for scope in get_args(Scope)}}
 _PERIODS: dict[str, Period] = {"day": "day", "daily": "day", "month": "month", "monthly": "month"}
 
 
@@ -64,7 +65,7 @@ async def budget(call: Invocation) -> str:
         return f"{await _limits(call)}\n\n{call.say('refused.usage', usage=_USAGE)}"
     scope = _SCOPES[words.pop(0).lower()] if words[0].lower() in _SCOPES else "chat"
     period = _PERIODS[words.pop().lower()] if words and words[-1].lower() in _PERIODS else "day"
-    if len(words) not in {"person": (2,), "chat": (1, 2), "overall": (1,)}[scope]:
+    if len(words) not in {"person": (2,), "overall": (1,)}.get(scope, (1, 2)):
         raise Refusal("refused.usage", usage=_USAGE)
     amount = read_amount(words.pop(), spending.currency)
     await spending.set_limit(scope, "".join(words), period, amount)

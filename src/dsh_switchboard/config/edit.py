@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import resources
 from typing import Any
 
 import dotenv
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import InlineTable
 
 from dsh_switchboard.config.home import Home, write_private
 from dsh_switchboard.config.variables import read_text
@@ -45,7 +47,7 @@ def written_table(home: Home, *names: str) -> dict[str, Any]:
 def remove_table(home: Home, parent: str, name: str) -> None:
     document = _document(home)
     document.get(parent, {}).pop(name, None)
-    write_private(home.config, tomlkit.dumps(document))
+    _write(home, document)
 
 
 def _document(home: Home) -> tomlkit.TOMLDocument:
@@ -61,7 +63,9 @@ def save_settings(home: Home, table: tuple[str, ...], values: Mapping[str, Any],
     document = _document(home)
     target: Any = document
     for name in table:
-        if name not in target:
+        if name not in target and isinstance(target, InlineTable):
+            target[name] = tomlkit.inline_table()
+        elif name not in target:
             is_last = name == table[-1]
             target[name] = tomlkit.table(is_super_table=not is_last)
             for line in comment.splitlines() if is_last else ():
@@ -72,4 +76,19 @@ def save_settings(home: Home, table: tuple[str, ...], values: Mapping[str, Any],
             target.pop(key, None)
         else:
             target[key] = value
-    write_private(home.config, tomlkit.dumps(document))
+    _write(home, document)
+
+
+def _write(home: Home, document: tomlkit.TOMLDocument) -> None:
+    """Among dotted keys, the library can put a header where it captures the keys that follow."""
+    text = tomlkit.dumps(document)
+    with suppress(tomllib.TOMLDecodeError):
+        if _filled(tomllib.loads(text)) == _filled(document.unwrap()):
+            return write_private(home.config, text)
+    raise SetupError(f"{home.config} was not changed: write its dotted keys under [table] headers first.")
+
+
+def _filled(table: dict[str, Any]) -> dict[str, Any]:
+    """Without its empty tables, which may have no header."""
+    inner = {key: _filled(value) if isinstance(value, dict) else value for key, value in table.items()}
+    return {key: value for key, value in inner.items() if value != {}}

@@ -248,5 +248,5 @@ def _secrets_in(settings: Settings, proxy: Proxy) -> Iterator[str]:
     ):
         yield from (value.get_secret_value() for _, value in section if isinstance(value, SecretStr))
     for address in (proxy.url, *(channel.proxy for channel in settings.channels.values())):
-        yield URL(address or "").password or ""
+        yield from filter(None, (URL(address or "").password, URL(address or "").raw_password))
     yield from (value for name, value in settings.harness.env.items() if _SECRET_NAME.search(name))

@@ -58,7 +58,7 @@ def _time_zone(name: str) -> str:
 
 
 def _folder(path: Path) -> Path:
-    path = path.expanduser()
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 (the method raises for an unknown user)
     if not path.is_absolute():
         raise ValueError("write a full path, or one that starts with ~")
     return path

@@ -11,11 +11,14 @@ import dotenv
 from pydantic import SecretStr, TypeAdapter, ValidationError
 from yarl import URL
 
-from dsh_switchboard.config.edit import save_secret, save_settings
+from dsh_switchboard.config.edit import remove_table, save_secret, save_settings, written_table
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.load import DEEPSEEK_MODEL, Config
-from dsh_switchboard.config.mistakes import explain_invalid
+from dsh_switchboard.config.mistakes import Mistake, explain_invalid
 from dsh_switchboard.config.settings import ChannelSettings, WebAddress
+from dsh_switchboard.config.spending import NO_LIMIT
+from dsh_switchboard.config.variables import is_reference, read_text
+from dsh_switchboard.model.spend import Currency, Money
 
 Typed = Mapping[str, Any]
 """By setting, what was entered. None takes it back to its default."""
@@ -58,6 +61,17 @@ def save_endpoint(home: Home, api: str, url: str, key: str, model: str) -> None:
     save_settings(home, ("harness",), {"model": model})
 
 
+def save_currency(config: Config, currency: Currency) -> None:
+    """The limits in the file keep their worth."""
+    budget = config.settings.budget
+    limits = {
+        key: round(Money.of(limit, budget.currency).amount(currency), 4)
+        for key, limit in budget
+        if isinstance(limit, float) and limit != NO_LIMIT and currency != budget.currency
+    }
+    save_settings(config.home, ("budget",), {"currency": currency, **limits})
+
+
 def free_channel_name(config: Config, type_name: str) -> str:
     channels = config.settings.channels
     numbered = (f"{type_name}{number}" for number in range(2, len(channels) + 3))
@@ -66,6 +80,9 @@ def free_channel_name(config: Config, type_name: str) -> str:
 
 def changed_channel(config: Config, name: str, model: type[ChannelSettings], typed: Typed) -> ChannelSettings:
     """Raises Mistake."""
+    for key, entered in typed.items():
+        if isinstance(entered, str) and ("•" in entered or is_reference(entered)):
+            raise Mistake((name, key), "enter the whole value itself; references go in config.toml")
     known = config.settings.channels.get(name)
     merged = ({key: getattr(known, key) for key in known.model_fields_set} if known else {}) | dict(typed)
     try:
@@ -90,6 +107,19 @@ def save_channel(home: Home, name: str, settings: ChannelSettings, typed: Typed)
     save_settings(home, ("channels", name), values, _ACCESS_COMMENT)
 
 
+def remove_channel(home: Home, name: str) -> None:
+    """With the secrets that set-up saved for it, unless something else refers to them."""
+    variables = [_variable(name, key) for key in written_table(home, "channels", name)]
+    remove_table(home, "channels", name)
+    for variable in set(variables) & _saved(home).keys():
+        if f"${{{variable}}}" not in read_text(home.config):
+            dotenv.unset_key(home.dotenv, variable, encoding="utf-8")
+
+
+def _saved(home: Home) -> Mapping[str, str | None]:
+    return dotenv.dotenv_values(home.dotenv, interpolate=False, encoding="utf-8-sig")
+
+
 def _variable(channel: str, key: str) -> str:
     """Two channels never share one, however alike their names."""
     is_plain = re.fullmatch(r"[a-z][a-z0-9]*", channel)
@@ -98,5 +128,4 @@ def _variable(channel: str, key: str) -> str:
 
 def shadowed(home: Home) -> list[str]:
     """The names in .env that the environment overrides."""
-    saved = dotenv.dotenv_values(home.dotenv, interpolate=False, encoding="utf-8-sig")
-    return [name for name, value in saved.items() if os.environ.get(name, value) != value]
+    return [name for name, value in _saved(home).items() if os.environ.get(name, value) != value]

@@ -22,6 +22,10 @@ class Unset(Exception):
     """The message names what was referred to."""
 
 
+def is_reference(text: str) -> bool:
+    return bool(_VARIABLE.fullmatch(text) or _STORED.fullmatch(text))
+
+
 def read_text(path: Path) -> str:
     """A missing file is an empty one."""
     try:

@@ -12,6 +12,8 @@ from pydantic import BaseModel, SecretStr
 
 from dsh_switchboard.config.settings import ChannelSettings
 
+_PASSWORD = re.compile(r"^((?:\w+://)?[^:/@]*):(?!//).*@")
+
 
 @dataclass(frozen=True, slots=True)
 class Field:
@@ -61,4 +63,5 @@ def settings_in_force(section: BaseModel, prefix: str = "") -> Iterator[tuple[st
 def _as_typed(value: object) -> str:
     if isinstance(value, list | tuple | dict):
         return ", ".join(map(str, value))
-    return json.dumps(value) if isinstance(value, bool) else "" if value is None else str(value)
+    typed = json.dumps(value) if isinstance(value, bool) else "" if value is None else str(value)
+    return _PASSWORD.sub(r"\1:•••@", typed)

@@ -7,14 +7,19 @@ from collections.abc import Callable
 
 from dsh_switchboard.channels import channel_type, settings_model
 from dsh_switchboard.config import setup
-from dsh_switchboard.config.edit import remove_table, undone_on_error
+from dsh_switchboard.config.edit import undone_on_error
 from dsh_switchboard.config.load import LOCAL_CHANNELS, Config, load_config
 from dsh_switchboard.config.settings import ChannelSettings
 from dsh_switchboard.core.actor import Actor
 from dsh_switchboard.core.seams import Refusal
+from dsh_switchboard.core.tasks import give_time
 from dsh_switchboard.harness.model_check import check_model
 from dsh_switchboard.model.channel import Identity
 from dsh_switchboard.model.chat import Role
+from dsh_switchboard.model.spend import Currency
+from dsh_switchboard.store import chats
+
+_LAST_WORDS = 5.0  # seconds
 
 
 class Connecting(Actor):
@@ -33,6 +38,11 @@ class Connecting(Actor):
         self._edit(lambda: setup.save_endpoint(config.home, api, url, key, model))
         await self.audit("model", model, url)
 
+    async def use_currency(self, currency: Currency) -> None:
+        self.require(Role.OWNER, in_private=True)
+        self._edit(lambda: setup.save_currency(self.services.config, currency))
+        await self.audit("settings", "budget.currency", currency)
+
     async def test_channel(self, name: str, type_name: str, typed: setup.Typed) -> Identity:
         config, settings = self.services.config, self._changed(name, type_name, typed)
         is_in_use = setup.is_same_bot(config, settings)
@@ -48,11 +58,17 @@ class Connecting(Actor):
         self.require(Role.OWNER, in_private=True)
         if name not in self.services.config.settings.channels:
             raise Refusal("connect.unknown")
-        fresh = self._edit(lambda: remove_table(self.services.config.home, "channels", name))
+        fresh = self._edit(lambda: setup.remove_channel(self.services.config.home, name))
         for conversation in self.conversations:
             if conversation.address.channel == name:
-                await conversation.stop(list(conversation.backlog))
+                entries = list(conversation.backlog)
+                await conversation.stop(
+                    entries, *(conversation.backlog.replies(e).stopped() for e in entries[:1])
+                )
+        await give_time(lambda: self.services.delivery.is_done_with(name), _LAST_WORDS)
         await self.services.controls.apply_channel(name, fresh)
+        await self.services.database.run(chats.forget_channel, name)  # another bot may get its name
+        await self.services.directory.load()
         await self.audit("channel_removed", name)
 
     def _changed(self, name: str, type_name: str, typed: setup.Typed) -> ChannelSettings:

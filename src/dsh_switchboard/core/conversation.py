@@ -103,7 +103,7 @@ class Conversation:
     async def refuse(self, session: Session, problem: Problem) -> None:
         """End one session's turn, and say why."""
         if entries := session.active():
-            retry = problem.code == "TURN_TIMEOUT"
+            retry = problem.code in ("TURN_TIMEOUT", "BUDGET_DAY", "BUDGET_MONTH")
             replies = self.backlog.replies(entries[0])
             told = [] if problem.is_repeat else [replies.problem(problem, tools_ran=True, retry=retry)]
             await self.stop(entries, *told)

@@ -173,6 +173,13 @@ class Delivery:
     def is_empty(self) -> bool:
         return all(lane.is_empty for lane in self._lanes.values())
 
+    def is_done_with(self, channel: str) -> bool:
+        """Nothing waits to be sent there, and no bubble is open."""
+        is_open = any(bubble.address.channel == channel for bubble in self._bubbles.values())
+        return not is_open and all(
+            lane.is_empty for chat, lane in self._lanes.items() if chat.channel == channel
+        )
+
     async def close(self) -> None:
         self._started.clear()
         await self._tasks.cancel()

@@ -84,6 +84,8 @@ class Scene:
     principal: Person
     reply_to: str = ""
     """The message that began it."""
+    is_prompted: bool = True
+    """False if a schedule, goal or job began it."""
     is_subagent: bool = False
 
 

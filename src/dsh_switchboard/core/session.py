@@ -91,6 +91,7 @@ class Session:
             self.record.folder,
             principal,
             reply_to,
+            self.tab.is_prompted(),
         )
 
     async def sync(self, position: int = 0) -> Feed:

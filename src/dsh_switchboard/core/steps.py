@@ -147,8 +147,6 @@ class Steps:
             await conversation.take_slot(session.running.entry)
         session.touch()
         scene = await self._scene(conversation, session, caller)
-        if caller.child_id:
-            session.tab.open_for(caller.child_id)
         for gate in self._gates:
             if problem := await gate.objection(scene):
                 if not caller.child_id:
@@ -160,7 +158,8 @@ class Steps:
     async def _scene(conversation: Conversation, session: Session, caller: Caller) -> Scene:
         if caller.child_id:
             if principal := await session.background.admit_subagent(caller.child_id, conversation.address):
-                return replace(session.scene(principal), is_subagent=True)
+                is_prompted = session.tab.is_prompted(caller.child_id)
+                return replace(session.scene(principal), is_prompted=is_prompted, is_subagent=True)
         elif session.running and session.running.entry in conversation.backlog:
             return session.scene(session.running.scene.principal, session.running.scene.reply_to)
         raise Denied("Switchboard stopped this work")

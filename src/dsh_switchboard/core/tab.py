@@ -35,12 +35,15 @@ class Tab:
             )
             self._noted += 1
 
-    def open_for(self, subagent_id: str) -> Charge:
+    def is_prompted(self, subagent_id: str = "") -> bool:
+        return bool((self._charge_of(subagent_id) if subagent_id else self._charge).person_id)
+
+    def _charge_of(self, subagent_id: str) -> Charge:
         """It may outlast the turn that started it, and another person's turn must not pay for it."""
         return self._subagents.setdefault(subagent_id, self._charge)
 
     async def note_subagent(self, subagent_id: str, request: Request) -> None:
-        charge = self.open_for(subagent_id)
+        charge = self._charge_of(subagent_id)
         await self._services.meter.note(charge, subagent_id, self._named(request), opens_turn=False)
 
     def _named(self, request: Request) -> Request:

@@ -43,35 +43,40 @@ class Standing:
         return self.spent >= WARNING_SHARE * self.limit
 
 
-def accounts_of(address: Address, person: Person) -> Iterator[Account]:
+def default_limit(settings: BudgetSettings, account: Account, role: Role | None) -> float:
+    """`role` is that of whoever prompted the turn: None if nobody did."""
+    suffix = "" if account.period == "day" else "_monthly"
+    if account.scope == "overall":
+        return settings.limit(f"overall{suffix}")
+    if account.scope == "background":  # it is an operator's work, so only what was set binds it
+        written = (getattr(settings, name + suffix) for name in ("per_chat", "per_operator"))
+        return float(min((limit for limit in written if limit is not None), default=NO_LIMIT))
+    if role is None:
+        return NO_LIMIT
+    if role < Role.OPERATOR:
+        return settings.limit(("per_chat" if account.scope == "chat" else "per_member") + suffix)
+    return settings.limit(f"per_operator{suffix}") if account.scope == "person" else NO_LIMIT
+
+
+def _accounts_of(chat: str, person: str) -> Iterator[Account]:
     """The month's first: if both are used up, tomorrow will not help."""
     for period in reversed(PERIODS):
-        yield Account("person", address.of_person(person.id).key, period)
-        yield Account("chat", address.chat.key, period)
+        yield Account("person", person, period) if person else Account("background", chat, period)
+        yield Account("chat", chat, period)
         yield Account("overall", "", period)
-
-
-def default_limit(settings: BudgetSettings, account: Account, role: Role) -> float:
-    is_member = role < Role.OPERATOR
-    if account.scope == "chat" and not is_member:
-        return NO_LIMIT
-    person = "per_member" if is_member else "per_operator"
-    name = {"person": person, "chat": "per_chat", "overall": "overall"}[account.scope]
-    return settings.limit(name if account.period == "day" else f"{name}_monthly")
 
 
 class Budgets:
     def __init__(self, services: Services) -> None:
         self._services, self._settings = services, services.config.settings.budget
 
-    async def binding(self, address: Address, person: Person) -> list[Standing]:
-        role = self._services.directory.role(address, person)
-        roles = dict.fromkeys(accounts_of(address, person), role)
+    async def binding(self, address: Address, person: Person | None) -> list[Standing]:
+        role = self._services.directory.role(address, person) if person else None
+        payers = (address.chat.key, address.of_person(person.id).key if person else "")
 
         def read(db: Connection) -> list[Standing]:
-            only = (address.chat.key, address.of_person(person.id).key)
-            stored = budgets.stored(db, self._settings.currency, only)
-            limited = [each for each in roles if self._limit(each, role, stored) != NO_LIMIT]
+            stored = budgets.stored(db, self._settings.currency, payers)
+            limited = [each for each in _accounts_of(*payers) if self._limit(each, role, stored) != NO_LIMIT]
             return [self._standing(db, each, role, stored) for each in limited]
 
         return await self._services.database.run(read)
@@ -88,11 +93,11 @@ class Budgets:
         address = Address.parse(account.address) if account.address else None
         return self._services.directory.standing(address) if address else Role.MEMBER
 
-    def _limit(self, account: Account, role: Role, stored: Mapping[Account, float]) -> float:
+    def _limit(self, account: Account, role: Role | None, stored: Mapping[Account, float]) -> float:
         return stored.get(account, default_limit(self._settings, account, role))
 
     def _standing(
-        self, db: Connection, account: Account, role: Role, stored: Mapping[Account, float]
+        self, db: Connection, account: Account, role: Role | None, stored: Mapping[Account, float]
     ) -> Standing:
         since = Calendar(self._services.config.timezone, time.time()).current(account.period).day
         spent = ledger.spent(db, self._settings.currency, since, account.scope, account.address)

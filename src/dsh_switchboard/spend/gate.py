@@ -31,7 +31,8 @@ class BudgetGate:
         services, address = self._services, scene.address
         # A program, or someone at this machine, waits for a last word on every message.
         is_chat = address.channel in services.config.settings.channels
-        is_told_once = is_chat and services.delivery.capabilities(address).attended and not scene.is_subagent
+        is_chat = is_chat and services.delivery.capabilities(address).attended
+        is_told_once = is_chat and scene.is_prompted and not scene.is_subagent  # a skipped reminder is news
         is_repeat = is_told_once and not await self._is_first(used_up, address.chat.key)
         return Problem(f"BUDGET_{used_up.account.period.upper()}", is_repeat=is_repeat)
 
@@ -43,7 +44,7 @@ class BudgetGate:
         self._services.tasks.spawn(review())
 
     async def _review(self, scene: Scene) -> list[Standing]:
-        standings = await self._budgets.binding(scene.address, scene.principal)
+        standings = await self._budgets.binding(scene.address, scene.principal if scene.is_prompted else None)
         for standing in standings:
             if standing.is_low:  # shielded: a turn that is cancelled must not take its warning with it
                 await asyncio.shield(self._warn(standing))

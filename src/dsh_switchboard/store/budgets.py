@@ -12,7 +12,8 @@ from sqlalchemy import Connection, bindparam, select
 from dsh_switchboard.model.spend import Currency, Money, Period
 from dsh_switchboard.store.schema import budget_notices, budgets
 
-Scope = Literal["person", "chat", "overall"]
+Scope = Literal["person", "background", "chat", "overall"]
+"""`background` is a chat's turns that nobody prompted."""
 
 _ALL = select(budgets)
 _AT = _ALL.where(budgets.c.address.in_([bindparam("chat"), bindparam("person"), ""]))

@@ -73,6 +73,14 @@ def task_of_message(db: Connection, chat: Address, ref: str) -> Address | None:
     return None if topic is None else Address(chat.channel, chat.kind, chat.id, topic)
 
 
+def forget_channel(db: Connection, channel: str) -> None:
+    """All that gives anyone a right there, and all that waits to be sent."""
+    for table in (grants, preferences, knocks, schema.budgets, schema.outbox, schema.bubbles):
+        db.execute(table.delete().where(func.substr(table.c.address, 1, len(channel) + 1) == f"{channel}:"))
+    for table in (channel_state, schema.invitations):
+        db.execute(table.delete().where(table.c.channel == channel))
+
+
 def all_moves(db: Connection) -> dict[Address, Address]:
     return {Address.parse(row.new): Address.parse(row.old) for row in db.execute(select(moves))}
 

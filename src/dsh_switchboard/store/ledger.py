@@ -106,14 +106,16 @@ def sums(db: Connection, /, span: Span, by: Grouping | None = None, **only: str)
 
 
 def spent(db: Connection, currency: Currency, since_day: str, by: str, name: str) -> float:
-    """`by` is "chat" or "person"; anything else means overall."""
+    """`by` is a budget's scope."""
     return db.scalar(_spent(currency.lower(), by), {"since": since_day, "name": name}) or 0.0
 
 
 @cache
 def _spent(column: str, by: str) -> Select[float]:
     query = select(func.sum(spend_days.c[column])).where(spend_days.c.day >= bindparam("since"))
-    return query.where(spend_days.c[by] == bindparam("name")) if by in spend_days.c else query
+    if by == "background":
+        return query.where(spend_days.c.chat == bindparam("name"), spend_days.c.person == "")
+    return query if by == "overall" else query.where(spend_days.c[by] == bindparam("name"))
 
 
 def total(db: Connection, since: float) -> Figures:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from dsh_switchboard.console import chart
 from dsh_switchboard.console.page import Done, Page
+from dsh_switchboard.console.pages.operations import restart
 from dsh_switchboard.console.visit import Visit
 from dsh_switchboard.spend.budgets import PERIODS, Budgets
 from dsh_switchboard.spend.calendar import Calendar
@@ -47,7 +48,6 @@ async def read(visit: Visit) -> dict[str, Any]:
         "bars": chart.bars(name, calendar, found["quarters"]),
         "trail": trail,
         "standings": await Budgets(services).survey(await _watched(visit, calendar)),
-        "defaults": settings.budget,
         "prices": prices.in_force(calendar.now),
         "is_peak": prices.is_peak(calendar.now),
     }
@@ -86,4 +86,9 @@ async def set_budget(visit: Visit) -> Done:
     return Done(visit.text("ui.saved"))
 
 
-PAGE = Page("spend", read, (set_budget,))
+async def set_currency(visit: Visit) -> Done:
+    await visit.do().use_currency("USD" if visit.value("currency") == "USD" else "CNY")
+    return await restart(visit)
+
+
+PAGE = Page("spend", read, (set_budget, set_currency))

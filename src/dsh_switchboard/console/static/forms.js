@@ -11,13 +11,19 @@ function tell(text) {
   toastTimer = setTimeout(() => { toast.textContent = '' }, 4000)
 }
 
-async function post(form, button) {
+async function post(form, body) {
   try {
-    const reply = await fetch(form.getAttribute('action') ?? location.href, { method: 'POST', body: new FormData(form, button) })
+    const reply = await fetch(form.getAttribute('action') ?? location.href, { method: 'POST', body })
     if (reply.status === 401) return { go: 'login' }
     return reply.headers.get('content-type').includes('json') ? await reply.json() : { error: await reply.text() }
   } catch {
     return { error: document.body.dataset.offline }
+  }
+}
+
+function restore(form, body) {
+  for (const field of form.querySelectorAll('textarea, select, input:not([type=hidden], [type=file])')) {
+    field.value = body.get(field.name) + (field.matches('select') ? '' : field.value)
   }
 }
 
@@ -28,13 +34,16 @@ document.addEventListener('submit', async event => {
   if (sending.has(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) return
   sending.add(form)
   button?.classList.add('busy')
-  const done = await post(form, button)
+  const body = new FormData(form, button)
+  const isCleared = 'reset' in form.dataset && !button?.hasAttribute('data-no-reset')
+  if (isCleared) form.reset() // at once: whatever is typed from here on is the next message
+  const done = await post(form, body)
+  if (isCleared && done.error) restore(form, body)
   sending.delete(form)
   button?.classList.remove('busy')
   if (done.go) return location.assign(done.go)
   const output = form.querySelector('output')
   output.className = done.error ? 'failed' : ''
-  if (!done.error && 'reset' in form.dataset && !button?.hasAttribute('data-no-reset')) form.reset()
   output.value = done.error ?? done.output
   if (done.toast) tell(done.toast)
   await refresh().catch(() => {})
