@@ -1,11 +1,14 @@
 import os
 import shutil
+import signal
 
 import pytest
 
 from tests.support.gateway import stage
 
 pytest.register_assert_rewrite("dsh_switchboard.testing.contract")
+# A background job inherits "ignore Ctrl-C", and would pass that on to the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):

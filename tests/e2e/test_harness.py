@@ -134,7 +134,7 @@ async def test_with_the_browser_ui_its_workspaces_work_and_its_own_sessions_are_
     await own.owner().ask("ours")
     await own.member().ask("dsh-session:abc would fail the turn", "would fail the turn")
     async with Rpc.connect(await browser_login(own)) as rpc:
-        assert (await rpc.call("workspace/create", request={"path": str(own.workspace)}))["created"]
+        assert (await rpc.call("workspace/create", request={"path": str(own.folder)}))["created"]
         plugins = (await rpc.call("pluginInventory/list"))["entries"]
         assert not [p["entryId"] for p in plugins if p["enabled"] and p["fiberPhase"] != "active"]
         for preset, steps in (("standard", []), (RESTRICTED_PRESET, [{"tool": "working_directory"}])):

@@ -180,11 +180,16 @@ async def test_t1_what_the_agent_presents_arrives_once_in_its_topic_before_the_a
     assert told[1:] == ["a.txt", "The second", "b.txt", "Both are here."]
 
 
-async def test_a_file_that_the_platform_refuses_is_reported_in_its_chat(shared):
-    owner = shared.owner()
+async def test_a_file_that_the_platform_refuses_is_reported_in_its_chat(shared, monkeypatch):
+    async def refuse_files(method, _params):
+        if method == "sendDocument":
+            raise ApiError(400, "Bad Request: not enough rights to send documents")
+
+    monkeypatch.setattr(shared.telegram, "before", refuse_files)
     shared.workspace.mkdir(exist_ok=True)
-    (shared.workspace / "empty.txt").touch()
-    assert "empty.txt" in (await owner.ask(script(call("send_file", path="empty.txt")), "SEND_REFUSED")).text
+    (shared.workspace / "notes.txt").write_text("notes")
+    told = await shared.owner().ask(script(call("send_file", path="notes.txt")), "SEND_REFUSED")
+    assert "notes.txt" in told.text
 
 
 async def test_a_download_and_an_upload_both_outlast_kill_9(own):

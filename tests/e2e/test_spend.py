@@ -5,6 +5,7 @@ import io
 import json
 import re
 import signal
+import time
 
 import pytest
 
@@ -18,6 +19,12 @@ from tests.support.gateway import FIRST_OWNER
 # One yuan a request, whatever the hour.
 PRICES = {"deepseek-flash": {"cny": [0, 0, 10**6 / OUTPUT]}}
 LOOP = [call("tick_task", number=number) for number in range(50)]
+
+
+@pytest.fixture(autouse=True)
+def at_noon(own):
+    """So that no budget's day ends during a test."""
+    own.configure(timezone=f"Etc/GMT{time.gmtime().tm_hour - 12:+d}")
 
 
 async def report(gateway, *options):

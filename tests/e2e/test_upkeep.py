@@ -79,7 +79,7 @@ async def test_a_script_posts_through_the_outbox_running_or_not(own):
     for arguments, said in [
         (["tg:private:5", "hi"], "not admitted"),
         (["qq:group:5", "hi"], "The channels are: tg"),
-        (["12345", "hi"], "<channel>:private:<id>"),
+        (["12345", "hi"], "channel:private:id"),
         (["owner"], "nothing to send"),
         (["owner", "--file", str(own.home / "config.toml")], "never sent"),
     ]:
