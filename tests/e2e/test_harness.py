@@ -21,6 +21,7 @@ from dsh_switchboard.testing import script
 from dsh_switchboard.testing.rig import KEY, is_alive
 from dsh_switchboard.testing.steps import shell, shell_with_approval
 from dsh_switchboard.testing.waiting import until
+from tests.support.own_harness import Browser
 from tests.support.proxies import Proxy
 from tests.support.telegram import TOKEN
 
@@ -141,9 +142,9 @@ async def test_with_the_browser_ui_its_workspaces_work_and_its_own_sessions_are_
             made = await rpc.call(
                 "session/create", request={"cwd": str(own.workspace), "agentPreset": preset}
             )
-            feed = await Feed.open(rpc, made["sessionId"], 0, lambda: None)
-            await feed.prompt("t", f"theirs {preset} {script(*steps)}", steer=False, timezone="UTC")
-            await until(lambda: feed.transcript.finished)  # noqa: B023
+            await (
+                await Browser(rpc, own.folder).type(made["sessionId"], f"theirs {preset} {script(*steps)}")
+            )
     assert "progress_note" not in own.requests("theirs standard")[0].tools
     assert "not available" in own.requests("theirs switchboard")[1].tool_result
     assert "deepseek-v4-pro" not in (own.home / "harness/profiles/web/cordis.patch.yml").read_text()

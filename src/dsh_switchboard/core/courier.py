@@ -157,8 +157,9 @@ async def _send(route: Route, parcel: Parcel) -> str:
 async def _noted_as_tried(route: Route, parcel: Parcel) -> AsyncIterator[None]:
     """On disk before the attempt, so that a repeat after a crash is known for one."""
     if is_first := not parcel.tried_at:
-        parcel.tried_at = time.time()
-        await route.database.run(outbox.set_tried_at, parcel, parcel.tried_at)
+        parcel.tried_at, is_stored, parcel.is_next = time.time(), parcel.is_next, False
+        if not is_stored:
+            await route.database.run(outbox.set_tried_at, parcel, parcel.tried_at)
     try:
         yield
     except ChannelError as error:

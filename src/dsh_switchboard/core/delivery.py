@@ -18,7 +18,7 @@ from dsh_switchboard.core.links import Link
 from dsh_switchboard.core.rates import Allowance, Pacer
 from dsh_switchboard.core.tasks import Tasks
 from dsh_switchboard.i18n import for_log
-from dsh_switchboard.model.channel import Capabilities, Rate
+from dsh_switchboard.model.channel import Capabilities, ChannelState, Rate
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Outgoing, Part
 from dsh_switchboard.model.problem import Problem
@@ -128,6 +128,8 @@ class Delivery:
         parts[:-1] = (replace(part, more_follows=True) for part in parts[:-1])
         now = time.time()
         parcels = [Parcel(address, part, now) for part in parts]
+        if parcels and not closes and self._is_clear(address):
+            parcels[0].is_next = True
         if opens:
             self._bubbles[opens.key], parcels[-1].opens = opens, opens.key
         if closes:
@@ -190,6 +192,10 @@ class Delivery:
         if len(message.markdown) > _LONG_TEXT:
             return await asyncio.to_thread(compose, message, self.capabilities(address), self._secrets)
         return compose(message, self.capabilities(address), self._secrets)
+
+    def _is_clear(self, address: Address) -> bool:
+        is_online = self._routes[address.channel].link.state is ChannelState.ONLINE
+        return is_online and address.channel in self._started and self._lane(address).is_free
 
     def _enqueue(self, parcels: Sequence[Parcel]) -> None:
         for parcel in parcels:

@@ -41,6 +41,18 @@ class Lane:
     def is_empty(self) -> bool:
         return not (self._messages or self._closings)
 
+    @property
+    def is_free(self) -> bool:
+        """A message added now would go at once."""
+        now = time.monotonic()
+        waits = (
+            self._paused_until - now,
+            self._retry_at - now,
+            self._pacer.wait(now),
+            self._route.overall.wait(now),
+        )
+        return self.is_empty and max(waits) <= 0
+
     def add(self, parcel: Parcel) -> None:
         is_courtesy = parcel.closes and parcel.part.is_quiet
         (self._closings if is_courtesy else self._messages).append(parcel)

@@ -69,6 +69,8 @@ class Parcel:
     """When a send began whose outcome is not known."""
     id: int = 0
     faults: int = 0
+    is_next: bool = False
+    """It will go at once, so it is stored as tried, which saves a commit."""
 
 
 @dataclass(slots=True, eq=False)

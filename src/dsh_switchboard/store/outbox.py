@@ -28,7 +28,7 @@ def add(db: Connection, parcels: Sequence[Parcel]) -> None:
             "part": _PART.dump_python(parcel.part, mode="json", exclude_defaults=True),
             "opens": parcel.opens,
             "closes": parcel.closes,
-            "tried_at": 0,
+            "tried_at": parcel.queued_at if parcel.is_next else 0,
             "queued_at": parcel.queued_at,
         }
         parcel.id = insert(db, _INSERT, row)
