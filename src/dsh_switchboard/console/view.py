@@ -15,6 +15,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from dsh_switchboard import __version__
+from dsh_switchboard.console.pages import PAGES
 from dsh_switchboard.console.texts import console_tables
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.i18n import LANGUAGES, Texts
@@ -49,6 +50,7 @@ class View:
         }
         self._jinja.globals |= {
             "version": __version__,
+            "pages": [page.name for page in PAGES],
             "currency": config.settings.budget.currency,
             "languages": {code: Texts(code)("language.name") for code in LANGUAGES},
             "link": lambda page, **query: f"{page}?{urlencode(query)}",

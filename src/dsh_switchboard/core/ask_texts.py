@@ -23,10 +23,10 @@ def yes_or_no(text: str) -> bool | None:
     return True if word in _YES else False if word in _NO else None
 
 
-def approval_body(say: Texts, approval: Approval, arguments: str) -> str:
+def approval_body(say: Texts, approval: Approval, arguments: str, *, whole: bool = False) -> str:
     lines: list[str] = [say("approval.title", tool=approval.tool)]
     for name, value in _named_values(arguments):
-        if len(value) > _LONGEST_ARGUMENT:
+        if len(value) > _LONGEST_ARGUMENT and not whole:
             half = _LONGEST_ARGUMENT // 2
             omitted = say("approval.omitted", count=len(value) - _LONGEST_ARGUMENT)
             lines += [f"{escape(name)}:", code_block(value[:half]), omitted, code_block(value[-half:])]

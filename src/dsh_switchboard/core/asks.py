@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import logging
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -83,6 +84,12 @@ class Asks:
         else:
             await self._interview(ask, ask.about, scene, say)
 
+    async def confirm(self, scene: Scene, tool: str, shown: Mapping[str, str]) -> bool:
+        """An approval of our own, with nothing left out of `shown`. False also if time ran out."""
+        say, arguments = self._directory.texts(scene.address, scene.principal), json.dumps(dict(shown))
+        body = ask_texts.approval_body(say, Approval(tool, "", ""), arguments, whole=True)
+        return await self._put(scene, say, None, body) is True
+
     async def _interview(self, ask: Ask, questions: Sequence[Question], scene: Scene, say: Texts) -> None:
         answers: list[Answer] = []
 
@@ -108,7 +115,7 @@ class Asks:
         say: Texts,
         question: Question | None,
         body: str,
-        pass_on: Callable[[bool | Answer | None], Awaitable[None]],
+        pass_on: Callable[[bool | Answer | None], Awaitable[None]] | None = None,
     ) -> bool | Answer | None:
         """None if time ran out."""
         place, is_attended = scene.address, self._delivery.capabilities(scene.address).attended
@@ -131,7 +138,8 @@ class Asks:
             )
             if reply is None or self._delivery.capabilities(place).edits != "any":
                 await self._delivery.post(place, Outgoing(verdict, "aside"))
-            await self._persist(lambda: pass_on(reply))
+            if pass_on:
+                await self._persist(lambda: pass_on(reply))
             return reply
         finally:
             self._open.pop(opened.code, None)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
 from dsh_switchboard.core.conversation import Conversation
+from dsh_switchboard.core.seams import Scene
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
 from dsh_switchboard.harness.client import is_borrowed
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.ask import Approval, Ask
 from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.step import Denied
 from dsh_switchboard.store import inbox, sessions
 
 log = logging.getLogger(__name__)
@@ -54,6 +56,13 @@ class Conversations:
             raise HarnessAway("its channel is not running")  # as if we were down: it is replayed later
         conversation = self._by_session[session_id] = self.get(record.address)
         return conversation, conversation.session(record)
+
+    async def require_approval(self, scene: Scene, tool: str, shown: Mapping[str, str]) -> None:
+        """For a tool of ours: ask whoever may approve this turn, which counts as waiting meanwhile."""
+        found = await self.find(scene.session_id)
+        asker = (found and found[1].running) or self._services.asks
+        if not await asker.confirm(scene, tool, shown):
+            raise Denied("the person did not approve this, so it was not done")
 
     async def release(self, holder: Conversation, session_id: str) -> None:
         self._by_session.pop(session_id, None)

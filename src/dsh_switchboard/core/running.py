@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from dsh_switchboard.core.progress import Progress
 from dsh_switchboard.core.replies import Replies
@@ -12,6 +13,7 @@ from dsh_switchboard.core.seams import Scene
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.model.ask import Approval, Ask
 from dsh_switchboard.model.outbound import Outgoing
+from dsh_switchboard.model.records import new_ticket
 from dsh_switchboard.model.turn import Turn
 
 
@@ -27,7 +29,7 @@ class RunningTurn:
         self.resumed_at = 0.0
         """When a person last answered: silence counts from then."""
         self._services, self._on_change = services, on_change
-        self._asks: dict[str, asyncio.Task[None]] = {}
+        self._asks: dict[str, asyncio.Task[Any]] = {}
 
     @property
     def turn(self) -> Turn:
@@ -44,6 +46,16 @@ class RunningTurn:
     def ask(self, ask: Ask) -> None:
         if ask.id not in self._asks:
             self._asks[ask.id] = self._services.tasks.spawn(self._attend(ask))
+            self._set_waiting()
+
+    async def confirm(self, scene: Scene, tool: str, shown: Mapping[str, str]) -> bool:
+        asking = self._services.tasks.spawn(self._services.asks.confirm(scene, tool, shown))
+        self._asks[key := new_ticket()] = asking
+        self._set_waiting()
+        try:
+            return bool(await asking)
+        finally:
+            del self._asks[key]
             self._set_waiting()
 
     def withdraw(self, ask_id: str) -> None:

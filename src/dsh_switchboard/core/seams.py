@@ -102,6 +102,8 @@ class Tool(Generic[Arguments]):
     modes: frozenset[str]
     read_only: bool = False
     """A turn that was cut off after calling it may run again unasked."""
+    is_offered: Callable[[Scene], bool] = lambda _scene: True
+    """Within those modes. It should seldom change for a chat: that costs the model's cached prefix."""
 
     @cached_property
     def spec(self) -> ToolSpec:

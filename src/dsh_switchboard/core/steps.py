@@ -47,7 +47,7 @@ class Steps:
     async def plan_step(self, caller: Caller) -> StepPlan:
         scene, mode = await self._admit(caller)
         conversation, session = await self._find(caller)
-        tools = tuple(tool.spec for tool in self._tools(mode, caller).values())
+        tools = tuple(tool.spec for tool in self._tools(mode, scene).values())
         pictures = {} if caller.child_id else self._pictures(conversation, session)
         chosen = self._models(session, scene, seeing=bool(pictures))[0]
         if session.running and pictures:
@@ -84,16 +84,16 @@ class Steps:
         return others[0], self._services.directory.chat(scene.address).effort
 
     async def vet_call(self, caller: Caller, call: Call) -> None:
-        _, mode = await self._admit(caller)
+        scene, mode = await self._admit(caller)
         if mode.allowed_tools is not None and call.name not in (
             *mode.allowed_tools,
-            *self._tools(mode, caller),
+            *self._tools(mode, scene),
         ):
             raise Denied(f'the tool "{call.name}" is not available in this chat')
 
     async def run_tool(self, caller: Caller, call: Call) -> str:
         scene, mode = await self._admit(caller)
-        tool = self._tools(mode, caller).get(call.name)
+        tool = self._tools(mode, scene).get(call.name)
         if tool is None:
             raise Denied(f'the tool "{call.name}" is not available in this chat')
         try:
@@ -134,9 +134,9 @@ class Steps:
             raise Denied("Switchboard does not know this session")
         return found
 
-    def _tools(self, mode: Mode, caller: Caller) -> dict[str, Tool[Any]]:
-        offered = () if caller.child_id else self._services.tools.values()
-        return {tool.name: tool for tool in offered if mode.name in tool.modes}
+    def _tools(self, mode: Mode, scene: Scene) -> dict[str, Tool[Any]]:
+        offered = () if scene.is_subagent else self._services.tools.values()
+        return {tool.name: tool for tool in offered if mode.name in tool.modes and tool.is_offered(scene)}
 
     async def _admit(self, caller: Caller) -> tuple[Scene, Mode]:
         await self._services.harness.ready.wait()  # a schedule that was missed fires before we have connected

@@ -23,9 +23,14 @@ def language_of(tag: str) -> str | None:
 
 @functools.cache
 def catalog(language: str, package: str = __package__) -> dict[str, str]:
-    source = resources.files(package).joinpath(f"{language}.toml").read_text(encoding="utf-8")
-    tables = tomllib.loads(source)
-    return {f"{table}.{key}": text for table, texts in tables.items() for key, text in texts.items()}
+    """The language's folder has a file for each feature, and any of them may add to a table."""
+    files = sorted(resources.files(package).joinpath(language).iterdir(), key=lambda file: file.name)
+    return {
+        f"{table}.{key}": text
+        for file in files
+        for table, texts in tomllib.loads(file.read_text(encoding="utf-8")).items()
+        for key, text in texts.items()
+    }
 
 
 def for_log(problem: Problem) -> str:
