@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
+from dsh_switchboard import social
 from dsh_switchboard.commands import COMMANDS
 from dsh_switchboard.commands.help import menus
 from dsh_switchboard.config.home import write_private
@@ -25,6 +25,7 @@ from dsh_switchboard.core.delivery import Delivery
 from dsh_switchboard.core.directory import Directory
 from dsh_switchboard.core.dispatch import Dispatcher
 from dsh_switchboard.core.files import file_tools
+from dsh_switchboard.core.forgetting import sweep
 from dsh_switchboard.core.intake import Intake
 from dsh_switchboard.core.links import Link
 from dsh_switchboard.core.observers import TurnLog
@@ -46,7 +47,6 @@ from dsh_switchboard.model.chat import Address
 from dsh_switchboard.net.serve import LOOPBACK, serve
 from dsh_switchboard.spend.gate import BudgetGate
 from dsh_switchboard.spend.meter import LedgerMeter
-from dsh_switchboard.store import retention
 from dsh_switchboard.store.database import Database, open_database
 from dsh_switchboard.tasks.routing import TaskRouter
 from dsh_switchboard.terminal import wire
@@ -88,12 +88,15 @@ class _Gateway:
         services.tools.update({tool.name: tool for tool in tools})
         budget = BudgetGate(services)
         services.observers.extend((TurnLog(), budget, services.agendas, Compaction(services, conversations)))
+        services.gates.extend((RightsGate(services.directory), budget))
+        services.briefers.append(services.agendas)
+        self._company = social.plug_in(services, conversations)
         dispatcher = Dispatcher(services, conversations, COMMANDS)
         self._intake = Intake(services, conversations, dispatcher, TaskRouter(services).route)
-        self._steps = Steps(services, conversations, gates=(RightsGate(services.directory), budget))
+        self._steps = Steps(services, conversations)
         menu = menus(COMMANDS, config.settings.language)
         self._connections = Connections(services, conversations, menu, self._intake.receive, announce)
-        self._console = Console(services, conversations, self._browser)
+        self._console = Console(services, conversations, self._company, self._browser)
         self._supervisor = Tasks()
 
     def _assemble(self, config: Config, database: Database, restart: Restart | None) -> Services:
@@ -104,7 +107,7 @@ class _Gateway:
         directory = Directory(
             settings, settings.channels | {TERMINAL: RULES, CONSOLE: BROWSER_RULES}, database
         )
-        delivery = Delivery(links, database, directory, config.secrets, self._on_moved)
+        delivery = Delivery(links, database, directory, config, self._on_moved)
         self._keeper = (
             AttachedHarness(config, harness, delivery.alert)
             if config.is_attached
@@ -122,13 +125,16 @@ class _Gateway:
             tasks=tasks,
             tools={},
             observers=[],
+            gates=[],
+            briefers=[],
+            attention={},
             meter=LedgerMeter(config, database),
             shelf=Shelf(config.files_folder),
             downloads=asyncio.Semaphore(_DOWNLOADS_AT_ONCE),
             transcribe=Transcriber(settings.voice, config.home.path / "models", config.proxy).transcribe,
             workspaces=Workspaces(settings, harness),
             agendas=Agendas(database, directory, tasks),
-            controls=Controls(self._keeper.restart, restart, self._apply_channel),
+            controls=Controls(self._keeper.restart, restart, self._keeper.erase, self._apply_channel),
         )
 
     async def start(self, stack: AsyncExitStack, *, terminal_only: bool) -> wire.Contact:
@@ -136,6 +142,7 @@ class _Gateway:
         wanted = list(LOCAL_CHANNELS) if terminal_only else list(services.links)
         served = [name for name in wanted if name not in config.missing]
         await asyncio.gather(services.directory.load(), services.agendas.load())
+        await self._company.load()
         await stack.enter_async_context(serve_plugin(config, services.harness.catalog, self._steps))
         console = config.settings.console
         contact = await self._open_port(
@@ -148,6 +155,7 @@ class _Gateway:
         await self._intake.start(served)
         for name in wanted:
             self._connections.connect(services.links[name])
+        self._company.start()
         services.tasks.spawn(self._sweep())
         write_private(config.home.contact, wire.CONTACT.dump_json(contact).decode())
         return contact
@@ -191,6 +199,7 @@ class _Gateway:
 
     async def _apply_channel(self, name: str, fresh: Config) -> None:
         await self._connections.apply(name, fresh)
+        self._company.start()
 
     async def _on_moved(self, old: Address, new: Address) -> None:
         await self._conversations.move(old, new)
@@ -200,7 +209,5 @@ class _Gateway:
 
     async def _sweep(self) -> None:
         while True:
-            is_unfinished = await self._services.database.run(retention.sweep, time.time())
-            kept = self._services.config.settings.files.keep_days * retention.DAY
-            await asyncio.to_thread(self._services.shelf.sweep, time.time() - kept)
+            is_unfinished = await sweep(self._services, self._conversations)
             await asyncio.sleep(0.1 if is_unfinished else 3600)

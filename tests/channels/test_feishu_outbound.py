@@ -24,7 +24,7 @@ async def bench():
 
 
 async def send_composed(bench, markdown):
-    for part in compose(Outgoing(markdown), bench.channel.capabilities, Secrets([])):
+    for part in compose(Outgoing(markdown), bench.channel.capabilities, Secrets([]).mask):
         await bench.channel.send(PRIVATE, part)
     return bench.feishu.sent_to(WITH_ANN)
 

@@ -123,7 +123,7 @@ async def test_a_reply_that_is_too_late_is_pushed_and_a_draft_is_not(chat):
 
 async def test_w4_long_chinese_text_is_cut_by_bytes_in_streams_and_pushes(chat):
     text = "鲸" * 16_000
-    first, *rest = compose(Outgoing(text, "answer"), chat.channel.capabilities, Secrets())
+    first, *rest = compose(Outgoing(text, "answer"), chat.channel.capabilities, Secrets().mask)
     await chat.edit(await chat.send(replace(first, is_live=True)), first)
     for part in rest:
         await chat.channel.send(chat.message.address, part)
@@ -131,7 +131,9 @@ async def test_w4_long_chinese_text_is_cut_by_bytes_in_streams_and_pushes(chat):
 
 
 async def test_think_tags_and_mentions_stay_text_even_in_code(chat):
-    (part,) = compose(Outgoing("```\n<think>x</think>\n```\n`<@all>`"), chat.channel.capabilities, Secrets())
+    (part,) = compose(
+        Outgoing("```\n<think>x</think>\n```\n`<@all>`"), chat.channel.capabilities, Secrets().mask
+    )
     await chat.send(part)
     assert chat.shown[0].text == "```\n＜think>x＜/think>\n```\n\n`＜@all>`"
 

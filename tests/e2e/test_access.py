@@ -54,7 +54,14 @@ async def test_a_member_is_offered_no_shell_or_file_tool_and_a_forged_call_is_re
     ]
     await member.ask(script(*forged), "result:")
     first, *later = shared.requests("forged")
-    assert first.tools == ["ask_user_question", "read_attachment", "tick_task", "web_fetch", "web_search"]
+    assert first.tools == [
+        "ask_user_question",
+        "read_attachment",
+        "read_chat",
+        "reply_to",
+        "web_fetch",
+        "web_search",
+    ]
     assert [request.tool_result for request in later] == [
         f'Error: the tool "{step["tool"]}" is not available in this chat' for step in forged
     ]

@@ -112,7 +112,7 @@ async def test_turns_that_go_on_while_the_gateway_is_dead_are_picked_up(own, the
     await asking.press(await asking.expect("Allow bash?"), "Approve")
     await asking.expect("result: approved late")
     await own.settled()
-    assert finishing.texts == ["released ends"] and len(own.requests('"ends"')) == 1
+    assert finishing.texts.count("released ends") == 1 and len(own.requests('"ends"')) == 1
 
 
 async def test_by_token_messages_wait_while_it_is_away_and_app_restart_runs_the_command(own, theirs):

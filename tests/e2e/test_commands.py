@@ -16,6 +16,7 @@ async def test_help_is_grouped_and_shows_what_the_reader_may_use(shared):
         "Projects and sessions",
         "Goal and checklist",
         "The agent",
+        "In a group",
         "Spending",
         "Access",
         "Upkeep",

@@ -173,7 +173,7 @@ async def test_conversations_are_answered_changed_stopped_and_reset(page, shared
     await click(page, "Stop the turn")
     await owner.expect("Stopped")
     await page.select_option("[name=model]", "deepseek-v4-pro")
-    await click(page, "Save")
+    await click(page.locator("#settings"), "Save")
     await shows(page, "set here")
     await click(page, "Reset")
     await expect(page.locator("#toast")).to_have_text("Done.")
@@ -270,6 +270,7 @@ async def test_search_leads_by_keyboard_and_every_result_has_its_place(page, sha
     await page.wait_for_url("**/access#token")
     entries = await page.evaluate("fetch('search').then(reply => reply.json())")
     in_passing = ("#setup", "#asks", "conversations#settings", "#recent", "channels#form")
+    in_passing += ("#manners", "#state", "#talk", "#journal", "#memory", "#terms", "slang#add")
     links = {link for _, _, link, _ in entries if "#" in link and not link.endswith(in_passing)}
     assert len(links) > 100
     for path in {link.partition("#")[0] for link in links}:

@@ -116,7 +116,7 @@ class OneBot:
         self.sockets, self.history, self.rkey = [], {}, 0
         self._shown, self._media, self._forwards = {}, {}, {}
         self._numbers, self._tasks = itertools.count(7000), set()
-        self._loses_receipt = False
+        self._loses_receipt, self.saved_stickers = False, []
 
     @asynccontextmanager
     async def running(self):
@@ -335,6 +335,23 @@ class OneBot:
             raise Failed("no such member")
         return {"group_id": group_id, "user_id": user_id, "nickname": "nick", "card": self.cards[user_id]}
 
+    def do_get_group_member_list(self, group_id):
+        return [self.do_get_group_member_info(group_id, user_id) for user_id in self.cards]
+
+    def do_send_poke(self, user_id, group_id=None):
+        _require(isinstance(user_id, int), "an id is a number")
+
+    def do_set_msg_emoji_like(self, message_id, emoji_id, set):
+        _require(self.profile is not LAGRANGE and emoji_id.isdecimal(), "an emoji's number, on three clients")
+        self._find(message_id)
+
+    def do_set_group_reaction(self, group_id, message_id, code, is_add):
+        _require(self.profile is LAGRANGE and code.isdecimal(), "an emoji's number, on Lagrange")
+        self._find(message_id)
+
+    def do_fetch_custom_face(self, count):
+        return [self._link(key) for key in self.saved_stickers[:count]]
+
     def do_get_msg(self, message_id):
         _require(isinstance(message_id, int), "an id is a number")
         found = self._find(message_id)
@@ -442,12 +459,19 @@ class OneBot:
         _require(isinstance(message, list) and message, "a string would be parsed for CQ codes")
         shown = Shown()
         for position, each in enumerate(v11.MessageSegment(**each) for each in message):
-            _require(each.type in ("text", "image") or (each.type, position) == ("reply", 0), each.type)
+            _require(
+                each.type in ("text", "image", "at", "record") or (each.type, position) == ("reply", 0),
+                each.type,
+            )
             _require(all(isinstance(value, str) for value in each.data.values()), "segment data is text")
             if each.type == "reply":
                 self._find(int(each.data["id"]))
-            elif each.type == "image":
-                shown.file = Upload("image", "", self._bytes(each.data["file"]))
+            elif each.type == "at":
+                _require(each.data["qq"].isdecimal(), "everyone was mentioned")
+                shown.text += f"<@{each.data['qq']}>"
+            elif each.type in ("image", "record"):
+                kind = "image" if each.type == "image" else "voice"
+                shown.file = Upload(kind, "", self._bytes(each.data["file"]))
             else:
                 shown.text += each.data["text"]
         _require(shown.file or 0 < len(shown.text.encode("utf-16-le")) <= 2 * LONGEST, "the length")

@@ -71,6 +71,7 @@ class Telegram:
         self.migrated: dict[int, int] = {}
         self.files: dict[str, bytes] = {}
         self.downloads = 0
+        self.reactions: dict[int, str] = {}
         self.pinned: set[int] = set()
         self.webhook = ""
         self.unconfirmed: list[dict] = []
@@ -212,6 +213,16 @@ class Telegram:
         self.pinned.add(self._find(params).id)
         return True
 
+    async def _setMessageReaction(self, params):
+        self.reactions[params["message_id"]] = params["reaction"][0]["emoji"]
+        return True
+
+    async def _sendVoice(self, params):
+        return await self._sendMessage(params, Upload("voice", *params["voice"]))
+
+    async def _sendAnimation(self, params):
+        return await self._sendMessage(params, Upload("image", *params["animation"]))
+
     async def _getFile(self, params):
         if params["file_id"] not in self.files:
             raise ApiError(400, "Bad Request: invalid file_id")
@@ -303,7 +314,10 @@ class Telegram:
             self._require(entity["length"] > 0 and end <= units(text), "can't parse entities")
             halves = (encoded[2 * at + 1 : 2 * at + 2] for at in (entity["offset"], end))
             self._require(not any(b"\xdc" <= half <= b"\xdf" for half in halves), "entity splits a character")
-            self._require(entity["type"] != "text_link" or entity["url"].startswith("http"), "wrong HTTP URL")
+            self._require(
+                entity["type"] != "text_link" or entity["url"].startswith(("http", "tg://user?id=")),
+                "wrong HTTP URL",
+            )
         rows = params.get("reply_markup", {}).get("inline_keyboard", [])
         self._require(all(len(row) <= 8 for row in rows) and sum(map(len, rows)) <= 100, "too many buttons")
         self._require(

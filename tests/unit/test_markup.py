@@ -68,13 +68,15 @@ def test_no_word_is_lost_no_limit_passed_and_no_tag_left_live(text, size):
 
 def test_plain_text_shows_its_links_and_a_long_one_is_bundled():
     plain = Capabilities(Limit(60), bundle=range(3, 5))
-    (short,) = compose(Outgoing("**See** [docs](https://a.example/d)"), plain, Secrets())
+    (short,) = compose(Outgoing("**See** [docs](https://a.example/d)"), plain, Secrets().mask)
     assert (short.text, short.spans) == ("See docs (https://a.example/d)", ())
-    long = compose(Outgoing("\n\n".join(["x" * 50] * 6)), plain, Secrets())
+    long = compose(Outgoing("\n\n".join(["x" * 50] * 6)), plain, Secrets().mask)
     assert [len(part.pages) for part in long] == [4, 2]
 
 
 def test_the_repeat_mark_does_not_break_a_block():
     markdown = Capabilities(Limit(100), "markdown")
-    marked = [as_repeat(compose(Outgoing(t), markdown, Secrets())[0], markdown).text for t in ("Hi", "# Hi")]
+    marked = [
+        as_repeat(compose(Outgoing(t), markdown, Secrets().mask)[0], markdown).text for t in ("Hi", "# Hi")
+    ]
     assert marked == ["↻ Hi", "↻ \n\n# Hi"]

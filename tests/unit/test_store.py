@@ -74,9 +74,9 @@ async def test_old_finished_messages_are_forgotten_and_pending_ones_never(databa
     await database.run(
         lambda db: (inbox.add(db, finished), inbox.add(db, waiting), inbox.finish(db, [finished]))
     )
-    await database.run(retention.sweep, time.time() + retention.MESSAGES_KEPT - 60)
+    await database.run(retention.sweep, time.time() + retention.MESSAGES_KEPT - 60, 30)
     assert not await database.run(inbox.add, entry("finished"))
-    await database.run(retention.sweep, time.time() + retention.MESSAGES_KEPT + 60)
+    await database.run(retention.sweep, time.time() + retention.MESSAGES_KEPT + 60, 30)
     assert [await database.run(inbox.add, entry(name)) for name in ("finished", "waiting")] == [True, False]
 
 

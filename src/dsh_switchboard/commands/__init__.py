@@ -6,6 +6,7 @@ from dsh_switchboard.commands import (
     asks,
     checks,
     conversation,
+    manners,
     projects,
     spend,
     tuning,
@@ -13,6 +14,6 @@ from dsh_switchboard.commands import (
 )
 from dsh_switchboard.commands.help import help_commands
 
-_MODULES = (conversation, asks, projects, agenda, tuning, spend, access, upkeep, checks)
+_MODULES = (conversation, asks, projects, agenda, tuning, manners, spend, access, upkeep, checks)
 _WORKING = tuple(command for module in _MODULES for command in module.COMMANDS)
 COMMANDS = (*_WORKING, *help_commands(_WORKING))

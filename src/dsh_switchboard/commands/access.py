@@ -45,7 +45,7 @@ async def allow(call: Invocation) -> Outgoing | str:
     role = _ROLES[words.pop().lower()] if words and words[-1].lower() in _ROLES else Role.MEMBER
     if not call.argument and not call.message.quote and not call.message.address.is_group:
         return await _list_knocks(call)
-    subject, name = _subject(call, words, _ALLOW_USAGE)
+    subject, name = subject_of(call, words, _ALLOW_USAGE)
     if subject.is_group and role is not Role.MEMBER:
         raise Refusal("refused.usage", usage=_ALLOW_USAGE)
     await call.do.grant(subject, role)
@@ -57,12 +57,12 @@ async def allow(call: Invocation) -> Outgoing | str:
 
 
 async def deny(call: Invocation) -> str:
-    subject, name = _subject(call, call.argument.split(), "/deny ID, /deny group ID")
+    subject, name = subject_of(call, call.argument.split(), "/deny ID, /deny group ID")
     await call.do.grant(subject, Role.DENIED)
     return call.say("access.group_denied") if subject.is_group else call.say("access.denied", name=name)
 
 
-def _subject(call: Invocation, words: list[str], usage: str) -> tuple[Address, str]:
+def subject_of(call: Invocation, words: list[str], usage: str) -> tuple[Address, str]:
     """The id that was typed, or else the author of the quoted message, or else this group."""
     here, quote = call.message.address.chat, call.message.quote
     match words:

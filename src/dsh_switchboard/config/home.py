@@ -54,6 +54,10 @@ class Home:
         return self.path / "personas"
 
     @property
+    def prompts(self) -> Path:
+        return self.path / "prompts"
+
+    @property
     def log(self) -> Path:
         return self.path / "logs" / "switchboard.log"
 

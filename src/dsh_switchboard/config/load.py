@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
 import tzlocal
@@ -85,6 +85,11 @@ class Config:
     def private_folders(self) -> tuple[Path, ...]:
         """No file under these ever leaves the machine."""
         return self.home.path.resolve(), self.harness_home.resolve()
+
+    def may_leave(self, resolved: PurePath, folder: Path) -> bool:
+        """The one rule for files: under the folder that we bound, and in neither home."""
+        is_under = resolved.is_relative_to
+        return is_under(folder.resolve()) and not any(map(is_under, self.private_folders))
 
     @property
     def files_folder(self) -> Path:
@@ -243,6 +248,7 @@ def _secrets_in(settings: Settings, proxy: Proxy) -> Iterator[str]:
     for section in (
         settings.console,
         settings.harness,
+        settings.search,
         *settings.providers.values(),
         *settings.channels.values(),
     ):

@@ -8,7 +8,7 @@ import zoneinfo
 from collections.abc import Iterator, Mapping
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -17,10 +17,12 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SecretStr,
+    model_validator,
 )
 from yarl import URL
 
-from dsh_switchboard.config.section import Ids, Section, as_list
+from dsh_switchboard.config.manners import Manners, SocialSettings
+from dsh_switchboard.config.section import Folder, Ids, Section, as_list
 from dsh_switchboard.config.spending import BudgetSettings, Price
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.net.proxy import normalise_proxy
@@ -57,17 +59,9 @@ def _time_zone(name: str) -> str:
         raise ValueError('write a zone\'s name, such as "Asia/Shanghai"') from None
 
 
-def _folder(path: Path) -> Path:
-    path = Path(os.path.expanduser(path))  # noqa: PTH111 (the method raises for an unknown user)
-    if not path.is_absolute():
-        raise ValueError("write a full path, or one that starts with ~")
-    return path
-
-
 Name = Annotated[str, Field(pattern=r"^[\w-]+$")]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 ProxyAddress = Annotated[str, BeforeValidator(_proxy)]
-Folder = Annotated[Path, AfterValidator(_folder)]
 ChatKey = Annotated[str, AfterValidator(lambda key: Address.parse(key).key)]
 
 
@@ -108,8 +102,8 @@ class ChannelSettings(Section):
         yield from cls.credentials
 
 
-class ChatSettings(Section):
-    mode: Literal["agent", "chat"] | None = None
+class ChatSettings(Manners):
+    mode: Literal["agent", "chat", "social", "autonomous"] | None = None
     trigger: Trigger | None = None
     busy: Busy | None = None
     language: Language | None = None
@@ -118,6 +112,10 @@ class ChatSettings(Section):
     effort: str | None = None
     preset: str | None = None
     silent: bool | None = None
+    briefing: Annotated[str, Field(max_length=2_000)] = ""
+    """What the agent should know of this chat."""
+    tools: Ids = ()
+    """Of the Harness's, those that a restricted mode offers here beside its own."""
 
 
 class Provider(Section):
@@ -169,6 +167,25 @@ class VoiceSettings(Section):
     language: str | None = None
 
 
+class SearchSettings(Section):
+    service: Literal["searxng", "brave", "bocha"] | None = None
+    url: WebAddress | None = None
+    key: SecretStr = SecretStr("")
+
+    @property
+    def address(self) -> str:
+        hosts = {"brave": "https://api.search.brave.com", "bocha": "https://api.bochaai.com"}
+        return self.url or hosts.get(self.service or "", "")
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if not self.service and (self.url or self.key):
+            raise ValueError('set service to "searxng", "brave" or "bocha"')
+        if self.service and not (self.url if self.service == "searxng" else self.key):
+            raise ValueError(f"{self.service} needs {'a url' if self.service == 'searxng' else 'a key'}")
+        return self
+
+
 class ConsoleSettings(Section):
     host: str = "127.0.0.1"
     public_url: WebAddress | None = None
@@ -196,6 +213,8 @@ class Settings(Section):
     workspaces: dict[str, Folder] = Field(default_factory=dict)
     files: FileSettings = Field(default_factory=FileSettings)
     voice: VoiceSettings = Field(default_factory=VoiceSettings)
+    social: SocialSettings = Field(default_factory=SocialSettings)
+    search: SearchSettings = Field(default_factory=SearchSettings)
     timeouts: Timeouts = Field(default_factory=Timeouts)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     prices: dict[str, Price] = Field(default_factory=dict)

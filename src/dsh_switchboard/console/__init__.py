@@ -13,20 +13,23 @@ from dsh_switchboard.console.guard import Guard
 from dsh_switchboard.console.keys import Keys
 from dsh_switchboard.console.live import stream_changes
 from dsh_switchboard.console.metrics import Metrics
-from dsh_switchboard.console.pages import PAGES, chat
+from dsh_switchboard.console.pages import PAGES, chat, stickers
 from dsh_switchboard.console.search import search_index
 from dsh_switchboard.console.send import send
 from dsh_switchboard.console.visit import Handler, Site, Visit
 from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.services import Services
+from dsh_switchboard.social.company import Company
 
 _ROOM_FOR_TEXT = 2 << 20
 
 
 class Console:
-    def __init__(self, services: Services, conversations: Conversations, browser: BrowserChannel) -> None:
+    def __init__(
+        self, services: Services, conversations: Conversations, company: Company, browser: BrowserChannel
+    ) -> None:
         self.keys = Keys(services.config)
-        self._site = Site(services, conversations, browser, self.keys)
+        self._site = Site(services, conversations, company, browser, self.keys)
         self._metrics = Metrics(services, conversations)
         services.observers.append(self._metrics)
 
@@ -47,6 +50,7 @@ class Console:
             ("GET", "/changes", stream_changes),
             ("GET", "/search", search_index),
             ("GET", "/file", chat.download),
+            ("GET", "/sticker", stickers.picture),
             *(("GET", page.path, page.show) for page in PAGES),
             *(("POST", page.path, page.act) for page in PAGES),
         ]

@@ -21,6 +21,9 @@ from dsh_switchboard.core.services import Services
 from dsh_switchboard.i18n import Texts, language_of
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.problem import ProblemError, SetupError
+from dsh_switchboard.social.company import Company
+from dsh_switchboard.social.operations import Hosting
+from dsh_switchboard.store import lines
 from dsh_switchboard.text.inert import well_formed
 from dsh_switchboard.text.markdown import render
 
@@ -36,6 +39,7 @@ FORESEEN = (Refusal, ProblemError, SetupError, Mistake)
 class Site:
     services: Services
     conversations: Conversations
+    company: Company
     browser: BrowserChannel
     keys: Keys
 
@@ -68,10 +72,27 @@ class Visit:
     def do(self, address: Address = OWNERS_CHAT) -> Operations:
         return Operations(self.services, self.site.conversations, address, AT_CONSOLE)
 
+    def host(self, address: Address | None = None) -> Hosting:
+        """For the chat that the request names, unless one is given."""
+        return Hosting(self.do(address or self.address("chat")), self.site.company)
+
+    async def groups(self) -> list[Address]:
+        """Those that are admitted."""
+        directory = self.services.directory
+        listed = [each for link in self.services.channels for each in directory.listed(link.name)]
+        known = dict.fromkeys(
+            each.chat for each in (*listed, *await self.services.database.run(lines.conversations))
+        )
+        return [each for each in known if each.is_group and directory.is_admitted(each)]
+
+    def number(self, name: str) -> int:
+        """0 unless it is one."""
+        return int(self.value(name)[:9]) if self.value(name).isdecimal() else 0
+
     def value(self, name: str) -> str:
         """From the form, or else from the address."""
         given = self.form.get(name, self.request.query.get(name, ""))
-        return well_formed(given).strip() if isinstance(given, str) else ""
+        return well_formed(given).replace("\r\n", "\n").strip() if isinstance(given, str) else ""
 
     def address(self, name: str) -> Address:
         return self.known(self.value(name))

@@ -66,12 +66,14 @@ class Actor:
         detail = well_formed(one_line(self.services.config.secrets.mask(detail), 500))
         return self.services.database.run(audit.add, audit.Deed(time.time(), actor, action, subject, detail))
 
-    async def prefer(self, address: Address, **changes: str | bool | None) -> None:
+    async def prefer(self, address: Address, **changes: object) -> None:
         await self.services.directory.prefer(address, **changes)
         detail = ", ".join(
             f"{name}: {'default' if value is None else value}" for name, value in changes.items()
         )
         await self.audit("settings", address.key, detail)
+        for attention in set(self.services.attention.values()):
+            attention.settings_changed(address)
 
     async def agent_session(self) -> Session:
         """The current one, which the Harness is sure to have."""

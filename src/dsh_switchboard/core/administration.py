@@ -6,6 +6,11 @@ import logging
 from contextlib import suppress
 from typing import Literal
 
+from pydantic import ValidationError
+
+from dsh_switchboard.config.load import TERMINAL
+from dsh_switchboard.config.mistakes import explain_invalid
+from dsh_switchboard.config.settings import ChatSettings
 from dsh_switchboard.core import pairing
 from dsh_switchboard.core.actor import Actor
 from dsh_switchboard.core.conversation import Conversation
@@ -31,17 +36,34 @@ class Administration(Actor):
         await self.prefer(self.address, **{setting: value})
 
     async def set_mode(self, mode: Mode | None) -> bool:
-        """For the whole chat. True if that crossed between `agent` and a restricted mode."""
+        """For the whole chat. True if that is a change, which opens a new session."""
         self.require(Role.OWNER)
         chat, directory = self.address.chat, self.services.directory
-        was_restricted = directory.chat(chat).mode.restricted
+        if (
+            mode
+            and mode.is_self_paced
+            and (chat.channel == TERMINAL or not self.services.delivery.capabilities(chat).attended)
+        ):
+            raise Refusal("mode.not_here")
+        former = directory.chat(chat).mode
         await self.prefer(chat, mode=mode.name if mode else None)
-        if crosses := directory.chat(chat).mode.restricted != was_restricted:
+        if is_changed := directory.chat(chat).mode is not former:
             self.conversations.get(chat)
             for conversation in self.conversations:
                 if conversation.address.chat == chat:
                     await self._suspend(conversation)
-        return crosses
+        return is_changed
+
+    async def set_manners(self, **changes: object) -> None:
+        """Any of a chat's settings that need no other step; None goes back to config.toml's."""
+        self.require(Role.OWNER)
+        try:
+            checked = ChatSettings.model_validate(
+                {key: value for key, value in changes.items() if value is not None}
+            )
+        except ValidationError as error:
+            raise explain_invalid(error, ChatSettings, ()) from None
+        await self.prefer(self.address, **changes | checked.model_dump(mode="json", exclude_unset=True))
 
     async def grant(self, subject: Address, role: Role) -> None:
         """Give a person a role, admit a group as MEMBER, or shut either out as DENIED."""
@@ -87,8 +109,7 @@ class Administration(Actor):
 
     async def _suspend(self, conversation: Conversation) -> None:
         restricted = self.services.directory.chat(conversation.address).mode.restricted
-        current = await conversation.current()
-        if current and current.record.restricted != restricted:
+        if await conversation.current() and not conversation.address.is_task:
             await conversation.reset(lambda replies: replies.problem(Problem("SUSPENDED"), retry=False))
         records = await self.services.database.run(sessions.all_of, conversation.address)
         for record in records[:_RECENT_SESSIONS] if restricted else ():

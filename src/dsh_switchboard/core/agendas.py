@@ -12,6 +12,7 @@ from dsh_switchboard.core.seams import Refusal, Scene, Tool
 from dsh_switchboard.core.tasks import Tasks
 from dsh_switchboard.model.agenda import Agenda, Item
 from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.inbound import Message
 from dsh_switchboard.model.step import Denied
 from dsh_switchboard.model.turn import Origin, Turn
 from dsh_switchboard.store import agendas
@@ -32,7 +33,14 @@ class Agendas:
     def __init__(self, database: Database, directory: Directory, tasks: Tasks) -> None:
         self._database, self._directory, self._tasks = database, directory, tasks
         self._agendas: dict[Address, Agenda] = {}
-        self.tool = Tool("tick_task", TickTask, self._tick_for_agent, frozenset(MODES), read_only=True)
+        self.tool = Tool(
+            "tick_task",
+            TickTask,
+            self._tick_for_agent,
+            frozenset(MODES),
+            read_only=True,
+            is_offered=self._is_of_use,
+        )
 
     async def load(self) -> None:
         self._agendas = await self._database.run(agendas.load_all)
@@ -58,8 +66,7 @@ class Agendas:
         tasks = tuple(replace(item, done=item.done or n in numbers) for n, item in kept)
         await self._save(address, replace(agenda, tasks=tasks))
 
-    def brief(self, scene: Scene) -> str:
-        """It goes with each turn's message, not into the system prompt, so the cached prefix stays."""
+    async def brief(self, scene: Scene, _message: Message) -> str:
         agenda = self.of(scene.address)
         goal = [f"Goal: {foreign(agenda.goal.text)}"] if agenda.goal and not agenda.goal.done else []
         if not goal and all(task.done for task in agenda.tasks):
@@ -75,6 +82,9 @@ class Agendas:
         )
         if goal and is_driven and any(call.reached_goal for call in turn.calls.values()):
             self._tasks.spawn(self.set_goal(scene.address, replace(goal, done=True)))
+
+    def _is_of_use(self, scene: Scene) -> bool:
+        return not scene.restricted or bool(self.of(scene.address).tasks)
 
     async def _tick_for_agent(self, arguments: TickTask, scene: Scene) -> str:
         if self._directory.role(scene.address, scene.principal) < self._directory.keeper_role(scene.address):

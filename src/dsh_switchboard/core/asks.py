@@ -136,7 +136,8 @@ class Asks:
             reply, verdict = (
                 opened.reply.result() if opened.reply.done() else (None, say(f"{kind}.timed_out"))
             )
-            if reply is None or self._delivery.capabilities(place).edits != "any":
+            is_discreet = self._directory.is_discreet(place)
+            if (reply is None or self._delivery.capabilities(place).edits != "any") and not is_discreet:
                 await self._delivery.post(place, Outgoing(verdict, "aside"))
             if pass_on:
                 await self._persist(lambda: pass_on(reply))

@@ -53,8 +53,16 @@ class Backlog:
         said = "\n\n".join(message.markdown for message in messages)[: 2 * _REPLY_KEPT]
         reply = well_formed(self._services.config.secrets.mask(said)[:_REPLY_KEPT])
 
+        attention = (
+            self._services.attention_in(self.address) if any(e.message.is_wake for e in entries) else None
+        )
+        code = next((message.code for message in messages if message.code), "")
+        note_end = attention and attention.turn_over(self.address, code)
+
         def record(db: Connection) -> None:
             inbox.finish(db, entries, reply)
+            if note_end:
+                note_end(db)
             if along:
                 along(db)
 

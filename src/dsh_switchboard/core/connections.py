@@ -68,10 +68,9 @@ class Connections:
                 await old.channel.close()
                 old.state, old.problem = ChannelState.OFF, None
             services.config.adopt_channel(name, fresh)
+            services.directory.set_rules(name, fresh.settings.channels.get(name))
             if name not in fresh.settings.channels:
-                services.directory.rules.pop(name, None)
                 return
-            services.directory.rules[name] = fresh.settings.channels[name]
             link = services.links[name] = make_link(services.config, name)
             self._attach(link)
             services.delivery.route(link)

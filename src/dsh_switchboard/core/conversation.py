@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dsh_switchboard.core.backlog import Backlog
 from dsh_switchboard.core.directory import Chat
 from dsh_switchboard.core.new_session import new_session
-from dsh_switchboard.core.reception import Reception, is_ready
+from dsh_switchboard.core.reception import is_ready, make_ready
 from dsh_switchboard.core.replies import Replies
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
@@ -214,7 +214,7 @@ class Conversation:
                 self._services.tasks.spawn(self._make_ready(entry))
 
     async def _make_ready(self, entry: Entry) -> None:
-        await Reception(self._services, self.backlog, entry).run()
+        await make_ready(self._services, self.backlog, entry)
         self._receiving.discard(entry)
         self.wake()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from dsh_switchboard.core.conversation import Conversation
@@ -14,6 +14,7 @@ from dsh_switchboard.harness.client import is_borrowed
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.ask import Approval, Ask
 from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.records import SessionRecord
 from dsh_switchboard.model.step import Denied
 from dsh_switchboard.store import inbox, sessions
 
@@ -37,6 +38,9 @@ class Conversations:
         for entry in await self._services.database.run(inbox.pending, commands=False):
             if entry.message.address.channel in new:
                 self.get(entry.message.address).backlog.add(entry)
+
+    def serves(self, address: Address) -> bool:
+        return address.channel in self._served and address.channel in self._services.directory.rules
 
     def get(self, address: Address) -> Conversation:
         address = self._services.directory.current(address)
@@ -68,6 +72,19 @@ class Conversations:
         self._by_session.pop(session_id, None)
         await holder.release(session_id)
 
+    async def discard(self, records: Sequence[SessionRecord]) -> None:
+        """Stop their turns, and let go of them for good."""
+        for record in records:
+            holder = self.get(record.address)
+            current = await holder.current()
+            if current and current.record.id == record.id:
+                await holder.reset(lambda replies: replies.stopped())
+            for session in holder.sessions:
+                if session.record.id == record.id and not record.restricted:
+                    with suppress(HarnessAway):
+                        await session.halt(list(session.background.subagents), jobs=True)
+            await self.release(holder, record.id)
+
     async def move(self, old: Address, new: Address) -> None:
         await self._services.directory.move(old, new)
         await self._services.agendas.load()
@@ -76,6 +93,8 @@ class Conversations:
                 del self._by_address[conversation.address]
                 conversation.backlog.address = self._services.directory.current(conversation.address)
                 self._by_address.setdefault(conversation.address, conversation)
+        if attention := self._services.attention_in(new):
+            attention.stir(new)
 
     def connected(self) -> None:
         for conversation in self:

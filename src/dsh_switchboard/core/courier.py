@@ -19,7 +19,7 @@ from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Part
 from dsh_switchboard.model.problem import Problem
 from dsh_switchboard.model.records import Bubble, Parcel
-from dsh_switchboard.store import chats, outbox
+from dsh_switchboard.store import chats, lines, outbox
 from dsh_switchboard.store.database import Database
 from dsh_switchboard.store.retention import MESSAGES_KEPT
 
@@ -41,6 +41,7 @@ class Route:
     on_moved: Callable[[Address, Address], Awaitable[None]]
     on_failed: Callable[[Parcel, Problem], None]
     alert: Callable[[Problem, str], None]
+    is_logged: Callable[[Address], bool]
 
     def can_edit(self, bubble: Bubble) -> bool:
         is_still_there = self.locate(bubble.address) == bubble.address
@@ -71,21 +72,33 @@ async def deliver(route: Route, parcel: Parcel) -> list[Parcel]:
             raise
         failure = repr(error)
         route.on_failed(parcel, Problem("INTERNAL", failure))
-    route.bubbles.pop(parcel.closes, None)
-    if opened := route.bubbles.get(parcel.opens) if ref else None:
-        opened.address, opened.ref = route.locate(parcel.address), ref
-
-    def record(db: Connection) -> None:
-        outbox.finish(db, parcel, opened, failure)
-        _note_task(db, parcel.address, ref)
-
-    await route.database.run(record)
+    await _record(route, parcel, ref, failure)
     if parcel.part.pinned and ref:
         try:
             await route.link.channel.pin(route.locate(parcel.address).shown_in, ref)
         except ChannelError as error:
             route.on_failed(parcel, Problem("PIN_FAILED", error.problem.detail))
     return []
+
+
+async def _record(route: Route, parcel: Parcel, ref: str, failure: str) -> None:
+    address, part, replaced = (
+        route.locate(parcel.address),
+        parcel.part,
+        route.bubbles.pop(parcel.closes, None),
+    )
+    if opened := route.bubbles.get(parcel.opens) if ref else None:
+        opened.address, opened.ref = address, ref
+    is_talk = part.purpose == "answer" and not failure and route.is_logged(address)
+
+    def record(db: Connection) -> None:
+        outbox.finish(db, parcel, opened, failure)
+        _note_task(db, parcel.address, ref)
+        if is_talk:
+            said = "\n".join(part.pages) or part.text or f"[{part.file_name}]"
+            lines.add_own(db, address, said, ref or (replaced.ref if replaced else ""))
+
+    await route.database.run(record)
 
 
 async def show(route: Route, key: str, part: Part) -> None:

@@ -7,9 +7,11 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from sqlalchemy import Connection
 
+from dsh_switchboard.config.load import Config
 from dsh_switchboard.core.compose import compose
 from dsh_switchboard.core.courier import Route
 from dsh_switchboard.core.directory import Directory
@@ -26,7 +28,7 @@ from dsh_switchboard.model.records import Bubble, Parcel
 from dsh_switchboard.store import outbox
 from dsh_switchboard.store.database import Database, Work
 from dsh_switchboard.text.inert import escape
-from dsh_switchboard.text.secrets import Secrets
+from dsh_switchboard.text.screen import Screen, screen_for
 
 log = logging.getLogger(__name__)
 
@@ -39,10 +41,11 @@ class Delivery:
         links: Mapping[str, Link],
         database: Database,
         directory: Directory,
-        secrets: Secrets,
+        config: Config,
         on_moved: Callable[[Address, Address], Awaitable[None]],
     ) -> None:
-        self._database, self._directory, self._secrets = database, directory, secrets
+        self._database, self._directory, self._config = database, directory, config
+        self._folders = _folders_of(config)
         self._bubbles: dict[str, Bubble] = {}
         self._on_moved = on_moved
         self._routes: dict[str, Route] = {}
@@ -65,6 +68,7 @@ class Delivery:
             self._on_moved,
             self._on_failed,
             self.alert,
+            self.is_logged,
         )
 
     async def start(self, channels: Sequence[str]) -> None:
@@ -108,6 +112,15 @@ class Delivery:
     def capabilities(self, address: Address) -> Capabilities:
         return self._routes[address.channel].link.channel.capabilities
 
+    def screen(self, address: Address) -> Screen | None:
+        chat = self._directory.chat(address)
+        return screen_for(self._folders, tuple(chat.manners.blocked_words)) if chat.mode.restricted else None
+
+    def is_logged(self, address: Address) -> bool:
+        """Groups have a log, and private chats in a restricted mode. Mail and tasks have none."""
+        is_chat = self.capabilities(address).attended and not (address.is_task or address.is_backstage)
+        return is_chat and (address.is_group or self._directory.chat(address).mode.restricted)
+
     async def post(
         self,
         address: Address,
@@ -128,7 +141,7 @@ class Delivery:
         parts[:-1] = (replace(part, more_follows=True) for part in parts[:-1])
         now = time.time()
         parcels = [Parcel(address, part, now) for part in parts]
-        if parcels and not closes and self._is_clear(address):
+        if parcels and not closes and not parts[0].manner.pause and self._is_clear(address):
             parcels[0].is_next = True
         if opens:
             self._bubbles[opens.key], parcels[-1].opens = opens, opens.key
@@ -151,7 +164,7 @@ class Delivery:
         """Show or update a bubble when the chat's rate limit has room to spare. Not stored."""
         if bubble.address.channel in self._started:
             self._bubbles[bubble.key] = bubble
-            part = compose(message, self.capabilities(bubble.address), self._secrets)[0]
+            part = compose(message, self.capabilities(bubble.address), self._mask(bubble.address, message))[0]
             self._lane(bubble.address).preview(bubble, replace(part, is_live=message.purpose != "ask"))
 
     def is_open(self, bubble: Bubble) -> bool:
@@ -164,7 +177,7 @@ class Delivery:
         log.warning("%s%s", f"{where}: " if where else "", for_log(problem))
         if owner_chat := self._directory.owner_chat:
             text = f"{escape(where)}\n{self._directory.texts(owner_chat).problem(problem)}".strip()
-            self._tasks.spawn(self.post(owner_chat, Outgoing(text, "error")))
+            self._tasks.spawn(self.post(owner_chat, Outgoing(text, "error", is_screened=False)))
 
     def retry_now(self, channel: str) -> None:
         for chat, lane in self._lanes.items():
@@ -187,11 +200,18 @@ class Delivery:
         await self._tasks.cancel()
 
     async def _compose(self, address: Address, message: Outgoing) -> list[Part]:
-        if address.channel not in self._directory.rules:
-            return []  # the channel was taken out of config.toml
-        if len(message.markdown) > _LONG_TEXT:
-            return await asyncio.to_thread(compose, message, self.capabilities(address), self._secrets)
-        return compose(message, self.capabilities(address), self._secrets)
+        if address.channel not in self._directory.rules or address.is_backstage:
+            return []  # the channel was taken out of config.toml, or nobody is there
+        arguments = (message, self.capabilities(address), self._mask(address, message))
+        return (
+            await asyncio.to_thread(compose, *arguments)
+            if len(message.markdown) > _LONG_TEXT
+            else compose(*arguments)
+        )
+
+    def _mask(self, address: Address, message: Outgoing) -> Callable[[str], str]:
+        secrets, screen = self._config.secrets, self.screen(address) if message.is_screened else None
+        return (lambda text: screen.mask(secrets.mask(text))) if screen else secrets.mask
 
     def _is_clear(self, address: Address) -> bool:
         is_online = self._routes[address.channel].link.state is ChannelState.ONLINE
@@ -215,9 +235,10 @@ class Delivery:
 
     def _on_failed(self, parcel: Parcel, problem: Problem) -> None:
         address, part = parcel.address, parcel.part
-        if (
-            part.file_name or part.pinned or part.purpose == "answer"
-        ):  # a short notice may pass where that did not
+        # A short notice may pass where that did not.
+        if (part.file_name or part.pinned or part.purpose == "answer") and not self._directory.is_discreet(
+            address
+        ):
             say = self._directory.texts(address)
             told = (
                 f"📎 {escape(part.file_name)}\n" * bool(part.file_name)
@@ -229,3 +250,11 @@ class Delivery:
         log.warning("A message to %s was given up: %s", address.key, problem.detail)
         if address != self._directory.owner_chat or part.purpose != "error":
             self.alert(problem, address.key)
+
+
+def _folders_of(config: Config) -> tuple[str, ...]:
+    """Those that say something about this machine. /etc and /usr are on every one."""
+    settings = config.settings
+    named = (Path.home(), config.home.path, config.harness_home, config.files_folder, settings.workspace)
+    folders = (*named, *settings.workspaces.values())
+    return tuple({str(form) for folder in folders for form in (folder, folder.resolve())})

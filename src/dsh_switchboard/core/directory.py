@@ -6,9 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from cachetools import FIFOCache
+
+from dsh_switchboard.config.manners import Manners
 from dsh_switchboard.config.settings import Busy, ChannelSettings, ChatSettings, Settings, Trigger
 from dsh_switchboard.core import access
-from dsh_switchboard.core.modes import AGENT, CHAT, MODES, Mode
+from dsh_switchboard.core.modes import AGENT, BACKSTAGE_MODES, CHAT, MODES, Mode
 from dsh_switchboard.core.names import Names
 from dsh_switchboard.i18n import Texts, language_of
 from dsh_switchboard.model.chat import Address, Person, Role
@@ -30,6 +33,10 @@ class Chat:
     preset: str
     silent: bool
     """Only owners are heard."""
+    manners: Manners
+    briefing: str
+    allowed_tools: frozenset[str] | None
+    """Of the Harness's own; None means its full preset."""
 
 
 class Directory:
@@ -40,6 +47,7 @@ class Directory:
         self._preferences: dict[Address, dict[str, Any]] = {}
         self._former: dict[Address, Address] = {}
         self._successor: dict[Address, Address] = {}
+        self._chats: FIFOCache[Address, Chat] = FIFOCache(_MOST_CACHED)
 
     async def load(self) -> None:
         self._grants, self._preferences, self._former = await self._database.run(
@@ -47,6 +55,11 @@ class Directory:
         )
         await self.names.load()
         self._successor = {old: new for new, old in self._former.items()}
+        self._chats.clear()
+
+    def set_rules(self, channel: str, rules: ChannelSettings | None) -> None:
+        self.rules = {name: each for name, each in (self.rules | {channel: rules}).items() if each}
+        self._chats.clear()
 
     def standing(self, subject: Address) -> Role:
         """Of a group, or of the person whose private chat this is."""
@@ -105,6 +118,16 @@ class Directory:
         return next((owner for channel in self._settings.channels for owner in self.owners(channel)), None)
 
     def chat(self, address: Address) -> Chat:
+        if (chat := self._chats.get(address)) is None:
+            chat = self._chats[address] = self._resolve(address)
+        return chat
+
+    def _resolve(self, address: Address) -> Chat:
+        if backstage := BACKSTAGE_MODES.get(address.topic):
+            bare = replace(
+                self.chat(address.chat), manners=_NOTHING_SET, briefing="", effort=backstage.effort
+            )
+            return replace(bare, mode=backstage, allowed_tools=backstage.allowed_tools)
         whole = self._settings_of(address.chat)
         own = self._settings_of(address.shown_in) if address.topic else whole
         is_trusted = not address.is_group and self.standing(address) >= Role.OPERATOR
@@ -120,7 +143,16 @@ class Directory:
             effort=own.effort or whole.effort or self._settings.harness.effort or mode.effort,
             preset=own.preset or whole.preset or self._settings.harness.preset,
             silent=bool(whole.silent or own.silent),
+            manners=_manners(self._settings.social if mode.restricted else _NOTHING_SET, whole, own),
+            briefing=own.briefing or whole.briefing,
+            allowed_tools=None
+            if mode.allowed_tools is None
+            else mode.allowed_tools.union(whole.tools, own.tools),
         )
+
+    def is_discreet(self, address: Address) -> bool:
+        """A group in which the agent passes as a member is shown no progress, errors or notices."""
+        return address.is_group and self.chat(address).mode.is_self_paced
 
     def texts(self, address: Address, person: Person | None = None) -> Texts:
         spoken = language_of(person.language) if person else None
@@ -152,14 +184,16 @@ class Directory:
     async def grant(self, subject: Address, role: Role) -> None:
         await self._database.run(chats.grant, subject.chat, role)
         self._grants[subject.chat] = role
+        self._chats.clear()
 
-    async def prefer(self, address: Address, **changes: str | bool | None) -> None:
+    async def prefer(self, address: Address, **changes: object) -> None:
         """None takes a setting back to what the file says."""
         address = address.shown_in
         merged = self._preferences.get(address, {}) | changes
         settings = self._preferences[address] = {
             name: value for name, value in merged.items() if value is not None
         }
+        self._chats.clear()
         await self._database.run(chats.prefer, address, settings)
 
     async def move(self, old: Address, new: Address) -> None:
@@ -176,4 +210,14 @@ class Directory:
         return written.model_copy(update=stored) if stored else written
 
 
+def _manners(*layers: Manners) -> Manners:
+    """Later layers win, in what they set."""
+    chosen = {
+        name: getattr(each, name) for each in layers for name in each.model_fields_set if name in _MANNERS
+    }
+    return _NOTHING_SET.model_copy(update=chosen) if chosen else _NOTHING_SET
+
+
+_MOST_CACHED = 5_000
+_MANNERS = frozenset(Manners.model_fields)
 _NOTHING_SET = ChatSettings.model_construct()

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from dsh_switchboard.config.mistakes import Mistake
 from dsh_switchboard.core.conversations import Conversations
-from dsh_switchboard.core.modes import MODES
+from dsh_switchboard.core.modes import AGENT, CHAT
 from dsh_switchboard.core.operations import Operations
 from dsh_switchboard.core.replies import Replies
 from dsh_switchboard.core.seams import Command, Invocation, Refusal
@@ -23,6 +24,7 @@ from dsh_switchboard.model.outbound import Button, Outgoing
 from dsh_switchboard.model.problem import Problem, ProblemError, SetupError
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.store import inbox
+from dsh_switchboard.text.inert import escape
 from dsh_switchboard.text.markdown import render
 
 log = logging.getLogger(__name__)
@@ -38,7 +40,9 @@ def is_command(message: Message) -> bool:
 
 
 def admission_offer(say: Texts) -> Outgoing:
-    choices = tuple((Button(say(f"button.admit_{mode}"), f"/allow {mode}"),) for mode in reversed(MODES))
+    choices = tuple(
+        (Button(say(f"button.admit_{mode}"), f"/allow {mode}"),) for mode in (CHAT.name, AGENT.name)
+    )
     return Outgoing(say("access.offer"), "notice", choices)
 
 
@@ -58,7 +62,9 @@ class Dispatcher:
         """Why a message that was meant for the agent does not reach it, for those who may be told."""
         directory, address = self._services.directory, message.address
         say = directory.texts(address, message.sender)
-        if role < Role.MEMBER:
+        if role < Role.MEMBER or (
+            role < Role.OWNER and self._services.directory.is_discreet(message.address)
+        ):
             return None
         if not directory.is_admitted(address):
             return admission_offer(say)
@@ -104,9 +110,14 @@ class Dispatcher:
             spent = command is not None and command.spends_buttons
         except Refusal as refusal:
             text = replies.say(refusal.key, **refusal.values)
-            reply, toast = (None, render(text).text) if message.press else (text, "")
+            is_untold = message.press or (
+                call.do.role < Role.OWNER and self._services.directory.is_discreet(message.address)
+            )
+            reply, toast = (None, render(text).text) if is_untold else (text, "")
         except ProblemError as error:
             reply = replies.problem(error.problem, retry=False)
+        except Mistake as mistake:
+            reply = escape(str(mistake))
         except SetupError as error:
             reply = replies.problem(Problem("FILE_UNREADABLE", str(error)), retry=False)
         except Exception as error:
@@ -137,7 +148,12 @@ class Dispatcher:
 
     async def _reply(self, entry: Entry, reply: Outgoing | str | None) -> None:
         outgoing = Outgoing(reply) if isinstance(reply, str) else reply
-        said = [replace(outgoing, reply_to=entry.message.ref)] if outgoing else []
+        message = entry.message
+        is_owners = (
+            not message.address.is_group
+            and self._services.directory.role(message.address, message.sender) is Role.OWNER
+        )
+        said = [replace(outgoing, reply_to=message.ref, is_screened=not is_owners)] if outgoing else []
         await self._services.delivery.post(
             entry.message.address, *said, along=lambda db: inbox.dismiss(db, entry)
         )

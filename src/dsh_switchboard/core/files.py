@@ -68,8 +68,7 @@ async def _locate_inside(services: Services, scene: Scene, path: str) -> tuple[s
 
 
 def _require_inside(services: Services, scene: Scene, resolved: str) -> None:
-    is_under = PurePath(resolved).is_relative_to
-    if not is_under(Path(scene.folder).resolve()) or any(map(is_under, services.config.private_folders)):
+    if not services.config.may_leave(PurePath(resolved), Path(scene.folder)):
         raise ProblemError("FILE_REFUSED")
 
 

@@ -6,18 +6,22 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
+from dsh_switchboard.config.manners import is_within
 from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.dispatch import Dispatcher, admission_offer, is_command
+from dsh_switchboard.core.forgetting import recall
 from dsh_switchboard.core.rates import Allowance
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.model.channel import Rate
 from dsh_switchboard.model.chat import Address, Role
-from dsh_switchboard.model.inbound import LONGEST_MESSAGE, BotAdded, ChatMoved, Event, Message
+from dsh_switchboard.model.inbound import LONGEST_MESSAGE, BotAdded, ChatMoved, Event, Message, Recalled
 from dsh_switchboard.model.records import Entry
-from dsh_switchboard.store import chats, inbox
+from dsh_switchboard.store import chats, inbox, lines
 from dsh_switchboard.text.inert import well_formed
 
 log = logging.getLogger(__name__)
@@ -27,7 +31,15 @@ MEMBER_RATE, CHAT_RATE = Rate(30, 300), Rate(100, 300)
 """For members: enough for any person, and an end to two bots answering each other."""
 STRANGER_RATE, ALL_STRANGERS_RATE = Rate(5, 900), Rate(60, 60)
 
-_Storing = list[tuple[Entry, asyncio.Future[bool]]]
+
+@dataclass(slots=True)
+class _Batch:
+    """Messages in a row, which share a commit."""
+
+    prompts: list[tuple[Entry, asyncio.Future[bool]]] = field(default_factory=list)
+    talk: list[Message] = field(default_factory=list)
+    awaited: set[Address] = field(default_factory=set)
+    """Where that talk waits for the agent's attention."""
 
 
 class Intake:
@@ -50,18 +62,15 @@ class Intake:
                 await self._dispatcher.perform(entry, after_restart=True)
 
     async def receive(self, events: Sequence[Event]) -> None:
-        """Prompts in a row share a commit. Anything else can change what follows, so it keeps its place."""
-        storing: _Storing = []
+        """What is not a prompt or talk can change what follows, so it keeps its place."""
+        batch = _Batch()
         for heard in events:
             event = await self._routed(heard)
-            if isinstance(event, Message) and self._is_prompt(event):
-                self._services.directory.names.hear(event)
-                entry = Entry(event, event.sent_at)
-                storing.append((entry, self._services.database.run(inbox.add, entry)))
-            else:
-                await self._submit(storing)
+            if not (isinstance(event, Message) and self._take(event, batch)):
+                await self._submit(batch)
+                batch = _Batch()
                 await self._handle(event)
-        await self._submit(storing)
+        await self._submit(batch)
 
     async def _routed(self, event: Event) -> Event | None:
         """None if it has been dealt with."""
@@ -76,24 +85,46 @@ class Intake:
                 await self._refuse(entry, refusal)
             return None
 
-    def _is_prompt(self, message: Message) -> bool:
-        return (
-            not message.is_empty
-            and self._services.directory.may_prompt(message.address, message.sender)
-            and self._is_for_us(message)
-            and not is_command(message)
-            and not self._services.asks.as_command(message)
-        )
+    def _take(self, message: Message, batch: _Batch) -> bool:
+        """False for a command, and for whatever may need a word of refusal."""
+        services, address = self._services, message.address
+        role, chat = services.directory.role(address, message.sender), services.directory.chat(address)
+        if role < Role.MEMBER or not services.directory.is_admitted(address):
+            return False
+        if is_command(message) or services.asks.as_command(message) or (chat.silent and role < Role.OWNER):
+            return False
+        if services.delivery.is_logged(address):
+            services.directory.names.hear(message)
+            batch.talk.append(message)
+        if not (chat.mode.is_self_paced or self._is_for_us(message)):
+            return True
+        if chat.mode.is_self_paced and services.delivery.is_logged(address):
+            batch.awaited.add(address)
+            return True
+        if message.is_empty or role < chat.mode.heard:
+            return False
+        services.directory.names.hear(message)
+        entry = Entry(message, message.sent_at)
+        batch.prompts.append((entry, services.database.run(inbox.add, entry)))
+        return True
 
     def _is_for_us(self, message: Message) -> bool:
         directory, address = self._services.directory, message.address
         chat = directory.chat(address)
         if chat.silent and directory.role(address, message.sender) < Role.OWNER:
             return False
-        return message.addressed or not address.is_group or chat.trigger == "all"
+        if message.addressed or not address.is_group:
+            return True
+        hours, zone = chat.manners.quiet_hours, self._services.config.timezone
+        return chat.trigger == "all" and not (hours and is_within(hours, datetime.now(ZoneInfo(zone)).time()))
 
-    async def _submit(self, storing: _Storing) -> None:
-        for entry, is_new in storing:
+    async def _submit(self, batch: _Batch) -> None:
+        if batch.talk:
+            await self._services.database.run(lines.add, batch.talk, batch.awaited)
+        for address in batch.awaited:
+            if attention := self._services.attention_in(address):
+                attention.stir(address)
+        for entry, is_new in batch.prompts:
             if not await is_new:
                 continue
             message, conversation = entry.message, self._conversations.get(entry.message.address)
@@ -105,7 +136,6 @@ class Intake:
                 await self._refuse(entry, Refusal("limit.too_fast"), once=True)
             else:
                 await conversation.submit(entry)
-        storing.clear()
 
     async def _refuse(self, entry: Entry, refusal: Refusal, *, once: bool = False) -> None:
         backlog = self._conversations.get(entry.message.address).backlog
@@ -130,6 +160,8 @@ class Intake:
         match event:
             case ChatMoved(old, new):
                 await self._conversations.move(old, new)
+            case Recalled() if event.address.channel in self._services.directory.rules:
+                await recall(self._services, event)
             case BotAdded():
                 await self._greet(event)
             case Message():

@@ -33,7 +33,7 @@ class Lane:
         self._messages: deque[Parcel] = deque()
         self._closings: deque[Parcel] = deque()
         self._previews: dict[str, Part] = {}
-        self._paused_until = self._retry_at = 0.0
+        self._paused_until = self._retry_at = self._sent_at = 0.0
         self._backoff = Backoff(0.25, 5)
         self._wake = asyncio.Event()
 
@@ -82,7 +82,9 @@ class Lane:
     def _wait(self) -> float:
         now, share = time.monotonic(), 1.0 if self._messages else _SPARE_SHARE
         pacers = () if self._next_is_free() else (self._pacer, self._route.overall)
-        return max(self._paused_until - now, self._retry_at - now, *(p.wait(now, share) for p in pacers))
+        pause = self._messages[0].part.manner.pause if self._messages and self._route.link.paced else 0
+        moments = (self._paused_until, self._retry_at, self._sent_at + pause)
+        return max(max(moments) - now, 0, *(pacer.wait(now, share) for pacer in pacers))
 
     def _next_is_free(self) -> bool:
         queue = self._messages or self._closings
@@ -101,6 +103,7 @@ class Lane:
                 key = next(iter(self._previews))
                 await show(self._route, key, self._previews.pop(key))
             self._backoff.reset()
+            self._sent_at = time.monotonic()
         except RateLimited as limit:
             self._paused_until = time.monotonic() + limit.seconds
         except Exception as error:

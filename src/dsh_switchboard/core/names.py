@@ -28,6 +28,9 @@ class Names:
         if message.address.is_group:
             self.note(message.address.chat, message.chat_title)
 
+    def forget(self, subject: Address) -> None:
+        self._known.pop(subject.key, None)
+
     def note(self, subject: Address, name: str) -> None:
         """The write is not waited for: it shares the next commit."""
         name = well_formed(one_line(name, 100))

@@ -16,7 +16,7 @@ def new_session(
     config: Config, address: Address, chat: Chat, person: Person, first: Message | None
 ) -> SessionRecord:
     name = ((first and first.chat_title) or address.id) if address.is_group else person.label
-    opening = config.secrets.mask(first.text[:200]) if first else ""
+    opening = config.secrets.mask(first.text[:200]) if first and not first.is_wake else ""
     title = well_formed(
         " · ".join(filter(None, [address.channel, one_line(name, 20), one_line(opening, 40)]))
     )

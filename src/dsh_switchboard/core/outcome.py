@@ -52,7 +52,7 @@ def answer_of(turn: Turn) -> str:
     return "\n\n".join(filter(None, said))
 
 
-def problem_of(turn: Turn, entry: Entry) -> Problem | None:
+def problem_of(turn: Turn, entry: Entry, *, may_be_silent: bool = False) -> Problem | None:
     """What the person should know beside, or instead of, the answer."""
     if turn.problem:
         return turn.problem
@@ -62,4 +62,8 @@ def problem_of(turn: Turn, entry: Entry) -> Problem | None:
     last_call = next(reversed(turn.calls.values()), None)
     if last_call and last_call.problem:
         return last_call.problem
-    return None if answer_of(turn) or entry.origin is not Origin.CHAT else Problem("EMPTY_RESPONSE")
+    return (
+        None
+        if may_be_silent or answer_of(turn) or entry.origin is not Origin.CHAT
+        else Problem("EMPTY_RESPONSE")
+    )

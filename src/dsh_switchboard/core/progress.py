@@ -83,7 +83,7 @@ class Progress:
 
     async def _run(self) -> None:
         capabilities = self._services.delivery.capabilities(self._replies.address)
-        if not capabilities.attended:
+        if not capabilities.attended or self._mode.is_self_paced:
             return
         await asyncio.sleep(capabilities.preview_after)
         while True:
@@ -142,7 +142,12 @@ class Progress:
         return "\n".join(lines)
 
     def _draft(self) -> str:
-        draft = self._services.config.secrets.mask_unfinished(self.turn.draft).strip()
+        if self._services.has_spoken(self.turn):
+            return ""
+        draft = self._services.config.secrets.mask_unfinished(self.turn.draft)
+        if screen := self._services.delivery.screen(self._replies.address):
+            draft = screen.mask_unfinished(draft)
+        draft = draft.strip()
         if len(draft) <= _DRAFT_SHOWN:
             return draft
         hidden, shown = draft[:-_DRAFT_SHOWN], draft[-_DRAFT_SHOWN:]

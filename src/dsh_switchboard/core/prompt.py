@@ -28,19 +28,21 @@ def prompt_for(entry: Entry, role: Role, *, restricted: bool = False, sees_pictu
     if entry.origin is not Origin.CHAT:
         return f"{_REPLAYED}\n{foreign(message.text)}"
     lines = [_AGAIN] if entry.manner == "again" else []
+    if message.is_wake:
+        return "\n".join([*lines, message.text])
     if quote := message.quote:
-        by = f", by {_name(quote.author)}" if quote.author.label else ""
+        by = f", by {name_of(quote.author)}" if quote.author.label else ""
         cut = ", cut short" if len(quote.text) > LONGEST_QUOTE else ""
         lines += [f"⟦Quoted message{by}⟧", foreign(quote.text[:LONGEST_QUOTE]), f"⟦End of quote{cut}⟧"]
-    lines += [_describe(attachment, restricted, sees_pictures) for attachment in message.attachments]
+    lines += [describe(attachment, restricted, sees_pictures) for attachment in message.attachments]
     if message.has_unreadable:
         lines.append(_UNREADABLE)
     if message.address.is_group or role < Role.OPERATOR:
-        lines.append(f"⟦From {_name(message.sender)}, role: {role.word}⟧")
+        lines.append(f"⟦From {name_of(message.sender)}, role: {role.word}⟧")
     return "\n".join([*lines, _POKE if message.is_poke else unbracketed(message.text)]).strip()
 
 
-def _describe(attachment: Attachment, restricted: bool, sees_pictures: bool) -> str:
+def describe(attachment: Attachment, restricted: bool, sees_pictures: bool) -> str:
     where = "Quoted" if attachment.quoted else "Attached"
     if attachment.transcript:
         return f"⟦{where} voice message⟧\n{foreign(attachment.transcript)}\n⟦End of voice message⟧"
@@ -60,6 +62,6 @@ def _describe(attachment: Attachment, restricted: bool, sees_pictures: bool) -> 
     )
 
 
-def _name(person: Person) -> str:
+def name_of(person: Person) -> str:
     name = one_line(person.label, 64).replace('"', "'")
     return f'"{foreign(name)}"'

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import sys
 from collections import deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from dsh_switchboard.model.channel import Rate
 
 
 class Pacer:
-    def __init__(self, rates: Sequence[Rate]) -> None:
+    def __init__(self, rates: Sequence[Rate], times: Iterable[float] = ()) -> None:
         self._rates = rates
-        self._times: deque[float] = deque(maxlen=max((rate.count for rate in rates), default=0))
+        self._times: deque[float] = deque(times, maxlen=max((rate.count for rate in rates), default=0))
 
     def wait(self, now: float, share: float = 1.0) -> float:
         """Seconds until one more fits into `share` of every window."""
@@ -21,6 +22,14 @@ class Pacer:
             if len(self._times) >= count:
                 wait = max(wait, self._times[-count] + rate.seconds - now)
         return wait
+
+    def room(self, now: float, share: float = 1.0) -> int:
+        """How many more fit now."""
+        left = (
+            max(1, int(rate.count * share)) - sum(at + rate.seconds > now for at in self._times)
+            for rate in self._rates
+        )
+        return max(0, min(left, default=sys.maxsize))
 
     def record(self, now: float) -> None:
         self._times.append(now)

@@ -37,38 +37,42 @@ def is_ready(message: Message) -> bool:
     return not message.unresolved and not any(attachment.is_pending for attachment in message.attachments)
 
 
-class Reception:
+async def make_ready(services: Services, backlog: Backlog, entry: Entry) -> None:
     """Starts when the message arrives, not when its turn comes: media addresses expire."""
+    replies = backlog.replies(entry)
+    reception = Reception(services, replies)
+    message, remarks = await reception.received(), reception.remarks
+    if entry not in backlog:
+        return  # it was stopped meanwhile
+    if message.is_empty:
+        last = remarks.pop() if remarks else replies.text(replies.say("limit.empty"))
+        await backlog.finish([entry], *remarks, replace(last, purpose="error"))
+    elif message.text != entry.message.text and services.asks.take_spoken_answer(message):
+        await backlog.finish([entry], *remarks)
+    else:
+        await services.delivery.post(
+            backlog.address, *remarks, along=lambda db: inbox.revise(db, entry, message)
+        )
+        entry.message = message
 
-    def __init__(self, services: Services, backlog: Backlog, entry: Entry) -> None:
-        self._services, self._backlog, self._entry = services, backlog, entry
-        self._channel = services.links[backlog.address.channel].channel
-        self._replies: Replies = backlog.replies(entry)
-        self._remarks: list[Outgoing] = []
+
+class Reception:
+    def __init__(self, services: Services, replies: Replies) -> None:
+        self.remarks: list[Outgoing] = []
+        """What its sender might be told."""
+        self._services, self._replies, self._address = services, replies, replies.address
+        self._channel = services.links[replies.address.channel].channel
         self._told_of_download_at = 0.0
 
-    async def run(self) -> None:
-        message, entry = await self._completed(self._entry.message), self._entry
+    async def received(self) -> Message:
+        message = await self._completed(self._replies.entry.message)
         if len(message.attachments) > MOST_ATTACHMENTS:
             self._remark(self._replies.say("media.too_many", most=MOST_ATTACHMENTS))
         taken = await asyncio.gather(*map(self._take, message.attachments[:MOST_ATTACHMENTS]))
         spoken = (attachment.transcript for attachment in taken if not attachment.quoted)
         text = "\n".join(filter(None, [message.text, *spoken]))
         kept = tuple(attachment for attachment in taken if attachment.quoted or not attachment.transcript)
-        message = replace(message, text=text, attachments=kept)
-        if entry not in self._backlog:
-            return  # it was stopped meanwhile
-        if message.is_empty:
-            last = (
-                self._remarks.pop() if self._remarks else self._replies.text(self._replies.say("limit.empty"))
-            )
-            await self._backlog.finish([entry], *self._remarks, replace(last, purpose="error"))
-        elif text != entry.message.text and self._services.asks.take_spoken_answer(message):
-            await self._backlog.finish([entry], *self._remarks)
-        else:
-            delivery, address = self._services.delivery, self._backlog.address
-            await delivery.post(address, *self._remarks, along=lambda db: inbox.revise(db, entry, message))
-            entry.message = message
+        return replace(message, text=text, attachments=kept)
 
     async def _completed(self, message: Message) -> Message:
         try:
@@ -96,14 +100,14 @@ class Reception:
                     problem,
                     detail=problem.detail or f"> {self._services.config.settings.files.largest_in_mib:g} MiB",
                 )
-            self._remarks.append(self._replies.about_file(name, problem))
+            self.remarks.append(self._replies.about_file(name, problem))
             return replace(attachment, name=name, failure=problem.code, handle="")
         return replace(attachment, handle="")  # it may hold a key
 
     async def _fetched(self, attachment: Attachment) -> Attachment:
         config = self._services.config
         rules, limit = (
-            self._services.directory.rules[self._backlog.address.channel],
+            self._services.directory.rules[self._address.channel],
             config.settings.files.largest_in,
         )
         if attachment.size > limit:
@@ -122,7 +126,7 @@ class Reception:
     def _shelve(self, attachment: Attachment, name: str, content: bytes) -> Attachment:
         picture = pictures.for_model(content) if attachment.kind in ("image", "file") else None
         name = safe_name(name, f"picture.{picture.extension}" if picture else _NAMES[attachment.kind])
-        path = self._services.shelf.put(self._backlog.address, name, content)
+        path = self._services.shelf.put(self._address, name, content)
         shown = Shelf.put_beside(path, f".for-model.{picture.extension}", picture.content) if picture else ""
         return replace(attachment, name=name, size=len(content), path=str(path), picture_path=str(shown))
 
@@ -132,7 +136,7 @@ class Reception:
         )
         if not transcript.strip():
             raise ProblemError("VOICE_FAILED", "no speech was heard")
-        self._remarks.append(
+        self.remarks.append(
             self._replies.text(self._replies.say("media.transcript", text=transcript), "aside")
         )
         return replace(voice, transcript=transcript)
@@ -143,10 +147,10 @@ class Reception:
             news = self._replies.text(
                 self._replies.say("media.downloading_model", share=f"{share:.0%}"), "aside"
             )
-            self._services.tasks.spawn(self._services.delivery.post(self._backlog.address, news))
+            self._services.tasks.spawn(self._services.delivery.post(self._address, news))
 
     def _remark(self, text: str) -> None:
-        self._remarks.append(self._replies.text(text, "remark"))
+        self.remarks.append(self._replies.text(text, "remark"))
 
 
 async def _patiently(attempt: Callable[[], Awaitable[Result]]) -> Result:

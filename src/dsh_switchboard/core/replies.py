@@ -30,7 +30,15 @@ class Replies:
     def text(
         self, markdown: str, purpose: Purpose = "notice", buttons: Keyboard = (), code: str = ""
     ) -> Outgoing:
+        if self.is_muted and purpose != "answer":
+            return Outgoing("", purpose, code=code)
         return Outgoing(markdown, purpose, buttons, self.entry.message.ref, code)
+
+    @property
+    def is_muted(self) -> bool:
+        """Where the agent passes as a member, or spoke unasked, only its own words show."""
+        is_unasked = self.entry.message.is_wake and not self.entry.is_prompted
+        return is_unasked or self.directory.is_discreet(self.address)
 
     def problem(self, problem: Problem, *, tools_ran: bool = False, retry: bool = True) -> Outgoing:
         """Members of a group get one line; the cause and the fix go to the owner."""
@@ -75,7 +83,7 @@ class Replies:
 
     @property
     def _is_public(self) -> bool:
-        return self.address.is_group and self.directory.chat(self.address).mode.restricted
+        return self.is_muted or (self.address.is_group and self.directory.chat(self.address).mode.restricted)
 
     def _second_chances(self, tools_ran: bool) -> Keyboard:
         names = ("continue", "retry") if tools_ran else ("retry",)

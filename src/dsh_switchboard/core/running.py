@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Coroutine, Mapping
+from typing import Any, TypeVar
 
 from dsh_switchboard.core.progress import Progress
 from dsh_switchboard.core.replies import Replies
@@ -15,6 +15,8 @@ from dsh_switchboard.model.ask import Approval, Ask
 from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.records import new_ticket
 from dsh_switchboard.model.turn import Turn
+
+Result = TypeVar("Result")
 
 
 class RunningTurn:
@@ -49,11 +51,15 @@ class RunningTurn:
             self._set_waiting()
 
     async def confirm(self, scene: Scene, tool: str, shown: Mapping[str, str]) -> bool:
-        asking = self._services.tasks.spawn(self._services.asks.confirm(scene, tool, shown))
-        self._asks[key := new_ticket()] = asking
+        return await self.wait(self._services.asks.confirm(scene, tool, shown))
+
+    async def wait(self, for_people: Coroutine[Any, Any, Result]) -> Result:
+        """Meanwhile the turn holds no slot and does not time out. It is cancelled if the turn ends."""
+        waiting = self._asks[key := new_ticket()] = self._services.tasks.spawn(for_people)
         self._set_waiting()
         try:
-            return bool(await asking)
+            result: Result = await waiting
+            return result
         finally:
             del self._asks[key]
             self._set_waiting()
@@ -79,7 +85,8 @@ class RunningTurn:
     async def _post_lead_in(self, ask: Ask) -> None:
         """What the agent said just before a question is usually what the question is about."""
         said = self.turn.replies[-1].text if self.turn.replies else ""
-        if said and not isinstance(ask.about, Approval):
+        is_forwarded = not self._services.directory.chat(self.scene.address).mode.is_self_paced
+        if said and is_forwarded and not isinstance(ask.about, Approval):
             preview = self.progress.take_preview()
             lead_in = Outgoing(said, "remark", reply_to=self.scene.reply_to)
             await self._services.delivery.post(self.scene.address, lead_in, closes=preview)

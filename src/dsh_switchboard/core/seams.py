@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.chat import Address, Person, Role
@@ -18,11 +18,13 @@ from dsh_switchboard.model.inbound import Message
 from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.problem import Problem
 from dsh_switchboard.model.spend import Charge
-from dsh_switchboard.model.step import ToolSpec
+from dsh_switchboard.model.step import ToolResult, ToolSpec
 from dsh_switchboard.model.turn import Request, Turn
+from dsh_switchboard.store.database import Work
 
 if TYPE_CHECKING:
     from dsh_switchboard.core.operations import Operations
+    from dsh_switchboard.core.replies import Replies
 
 
 class Refusal(Exception):
@@ -89,6 +91,10 @@ class Scene:
     is_subagent: bool = False
 
 
+class ToolArguments(BaseModel):
+    model_config = ConfigDict(defer_build=True, coerce_numbers_to_str=True)
+
+
 Arguments = TypeVar("Arguments", bound=BaseModel)
 
 
@@ -98,24 +104,53 @@ class Tool(Generic[Arguments]):
 
     name: str
     arguments: type[Arguments]
-    run: Callable[[Arguments, Scene], Awaitable[str]]
+    run: Callable[[Arguments, Scene], Awaitable[str | ToolResult]]
     modes: frozenset[str]
     read_only: bool = False
     """A turn that was cut off after calling it may run again unasked."""
+    speaks: bool = False
+    """Once it has succeeded, the turn's own text is not sent as well."""
     is_offered: Callable[[Scene], bool] = lambda _scene: True
     """Within those modes. It should seldom change for a chat: that costs the model's cached prefix."""
 
     @cached_property
     def spec(self) -> ToolSpec:
+        """Without what says nothing: it is sent with every request."""
         schema: dict[str, Any] = self.arguments.model_json_schema()
-        for described in (schema, *schema["properties"].values()):
-            described.pop("title", None)
-        return ToolSpec(self.name, schema.pop("description"), schema)
+        for model in (schema, *schema.get("$defs", {}).values()):
+            del model["title"]
+            for described in model["properties"].values():
+                described.pop("title", None)
+                if not described.get("default", True):
+                    del described["default"]
+                if {"type": "null"} in described.get("anyOf", ()) and len(described["anyOf"]) == 2:
+                    described.update(described.pop("anyOf")[0])
+        return ToolSpec(self.name, " ".join(schema.pop("description").split()), schema)
 
 
 class StepGate(Protocol):
     async def objection(self, scene: Scene) -> Problem | None:
         """Asked before every model step and tool call. A problem ends the turn, and the chat is told."""
+
+
+class Attention(Protocol):
+    """Chooses the moments of a self-paced mode, and gives its turns their messages."""
+
+    def stir(self, address: Address) -> None:
+        """There are new lines in the conversation's log."""
+
+    def settings_changed(self, chat: Address) -> None: ...
+
+    def speech(self, replies: Replies, text: str) -> list[Outgoing]:
+        """What is sent of the text that a turn ended with."""
+
+    def turn_over(self, address: Address, code: str) -> Work:
+        """`code` is empty if it went well. The work is done in the commit that finishes its entry."""
+
+
+class Briefer(Protocol):
+    async def brief(self, scene: Scene, message: Message) -> str:
+        """It goes with a turn's message, not into the system prompt, so the cached prefix stays."""
 
 
 class Meter(Protocol):

@@ -49,8 +49,9 @@ async def settle(
 
         await services.database.run(requeue)
     else:
-        messages = [*files, *_messages(move, turn, backlog.replies(entries[0]))]
-        preview = progress.take_preview() if progress and messages and not files else None
+        messages = [*files, *_messages(services, move, turn, backlog.replies(entries[0]))]
+        is_said = any(message.markdown for message in messages)
+        preview = progress.take_preview() if progress and is_said and not files else None
         await backlog.finish(entries, *messages, along=along, closes=preview)
     return _VERDICTS.get(move, "interrupted")
 
@@ -77,13 +78,16 @@ def _resolved(scene: Scene, path: str) -> Path:
     return Path(scene.folder, path).resolve()
 
 
-def _messages(move: Move, turn: Turn, replies: Replies) -> list[Outgoing]:
+def _messages(services: Services, move: Move, turn: Turn, replies: Replies) -> list[Outgoing]:
     if move is Move.STOPPED:
         return [replies.stopped()]
-    answer = answer_of(turn)
-    messages = [replies.text(answer, "answer")] if answer else []
+    attention, has_spoken = services.attention_in(replies.address), services.has_spoken(turn)
+    answer = "" if has_spoken else answer_of(turn)
+    messages = (
+        attention.speech(replies, answer) if attention else [replies.text(answer, "answer")] * bool(answer)
+    )
     if move is Move.OFFER:
         messages.append(replies.interrupted())
-    elif problem := problem_of(turn, replies.entry):
+    elif problem := problem_of(turn, replies.entry, may_be_silent=has_spoken or bool(attention)):
         messages.append(replies.problem(problem, tools_ran=bool(turn.calls or answer)))
     return messages

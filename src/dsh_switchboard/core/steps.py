@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
 
-from dsh_switchboard.config.variables import read_text
 from dsh_switchboard.core.conversation import Conversation
 from dsh_switchboard.core.conversations import Conversations
-from dsh_switchboard.core.directory import Directory
+from dsh_switchboard.core.directory import Chat, Directory
+from dsh_switchboard.core.instructions import system_prompt
 from dsh_switchboard.core.modes import Mode
-from dsh_switchboard.core.seams import Scene, StepGate, Tool
+from dsh_switchboard.core.seams import Scene, Tool
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
 from dsh_switchboard.core.vision import seeing_model
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.problem import Problem, ProblemError, SetupError
-from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan
+from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan, ToolResult
 from dsh_switchboard.model.turn import Request
 
 _REASONS_TO_FALL_BACK = ("INSUFFICIENT_QUOTA", "UNKNOWN_MODEL")
@@ -41,29 +40,28 @@ class RightsGate:
 
 
 class Steps:
-    def __init__(self, services: Services, conversations: Conversations, gates: Sequence[StepGate]) -> None:
-        self._services, self._conversations, self._gates = services, conversations, gates
+    def __init__(self, services: Services, conversations: Conversations) -> None:
+        self._services, self._conversations = services, conversations
 
     async def plan_step(self, caller: Caller) -> StepPlan:
-        scene, mode = await self._admit(caller)
+        scene, chat = await self._admit(caller)
         conversation, session = await self._find(caller)
-        tools = tuple(tool.spec for tool in self._tools(mode, scene).values())
+        tools = tuple(tool.spec for tool in self._tools(chat.mode, scene).values())
         pictures = {} if caller.child_id else self._pictures(conversation, session)
         chosen = self._models(session, scene, seeing=bool(pictures))[0]
         if session.running and pictures:
             given, session.running.illustrated = session.running.illustrated, set(pictures)
             pictures = {ticket: paths for ticket, paths in pictures.items() if ticket not in given}
-        effort = self._services.directory.chat(scene.address).effort
+        allowed = self._allowed(chat)
         if caller.child_id:  # a subagent speaks to its parent, not to the chat
-            return StepPlan("", tools, mode.allowed_tools, chosen, effort, "", {})
+            return StepPlan("", tools, allowed, chosen, chat.effort, "", {})
         try:
-            soul = "" if mode.restricted else read_text(self._services.config.home.soul).strip()
+            prompt = system_prompt(self._services, chat, session.record.instructions)
         except SetupError as error:
             await asyncio.shield(conversation.refuse(session, Problem("FILE_UNREADABLE", str(error))))
             raise Denied("Switchboard stopped this work") from None
-        prompt = "\n\n".join(filter(None, [mode.prompt, soul, session.record.instructions]))
         return StepPlan(
-            prompt, tools, mode.allowed_tools, chosen, effort, self._services.agendas.brief(scene), pictures
+            prompt, tools, allowed, chosen, chat.effort, await self._briefing(scene, session), pictures
         )
 
     async def fall_back(self, caller: Caller, problem: Problem) -> tuple[str, str] | None:
@@ -84,16 +82,16 @@ class Steps:
         return others[0], self._services.directory.chat(scene.address).effort
 
     async def vet_call(self, caller: Caller, call: Call) -> None:
-        scene, mode = await self._admit(caller)
-        if mode.allowed_tools is not None and call.name not in (
-            *mode.allowed_tools,
-            *self._tools(mode, scene),
-        ):
+        scene, chat = await self._admit(caller)
+        allowed = self._allowed(chat)
+        if allowed is not None and call.name not in (*allowed, *self._tools(chat.mode, scene)):
             raise Denied(f'the tool "{call.name}" is not available in this chat')
+        if call.name == "ask_user_question" and not scene.principal.id:
+            raise Denied("nobody called you, so there is nobody to put a form to; ask in a message")
 
-    async def run_tool(self, caller: Caller, call: Call) -> str:
-        scene, mode = await self._admit(caller)
-        tool = self._tools(mode, scene).get(call.name)
+    async def run_tool(self, caller: Caller, call: Call) -> ToolResult:
+        scene, chat = await self._admit(caller)
+        tool = self._tools(chat.mode, scene).get(call.name)
         if tool is None:
             raise Denied(f'the tool "{call.name}" is not available in this chat')
         try:
@@ -103,12 +101,24 @@ class Steps:
                 "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             ) from None
         try:
-            return await tool.run(arguments, scene)
+            result = await tool.run(arguments, scene)
         except ProblemError as error:
             raise Denied(f"{Texts('en').cause(error.problem)} {error.problem.detail}".strip()) from None
+        return ToolResult(result) if isinstance(result, str) else result
 
     async def note_request(self, caller: Caller, request: Request) -> None:
         await (await self._find(caller))[1].tab.note_subagent(caller.child_id, request)
+
+    def _allowed(self, chat: Chat) -> frozenset[str] | None:
+        if chat.allowed_tools and self._services.config.settings.search.service:
+            return chat.allowed_tools - {"web_search"}  # ours takes its place
+        return chat.allowed_tools
+
+    async def _briefing(self, scene: Scene, session: Session) -> str:
+        if session.running is None or session.running.turn.replies:
+            return ""
+        message = session.running.entry.message
+        return "\n".join(filter(None, [await each.brief(scene, message) for each in self._services.briefers]))
 
     def _models(self, session: Session, scene: Scene, *, seeing: bool) -> list[str]:
         """Those still worth trying, in order."""
@@ -138,7 +148,7 @@ class Steps:
         offered = () if scene.is_subagent else self._services.tools.values()
         return {tool.name: tool for tool in offered if mode.name in tool.modes and tool.is_offered(scene)}
 
-    async def _admit(self, caller: Caller) -> tuple[Scene, Mode]:
+    async def _admit(self, caller: Caller) -> tuple[Scene, Chat]:
         await self._services.harness.ready.wait()  # a schedule that was missed fires before we have connected
         conversation, session = await self._find(caller)
         # Shielded, because this handler is cancelled with its turn, perhaps between two halves of a write.
@@ -147,12 +157,11 @@ class Steps:
             await conversation.take_slot(session.running.entry)
         session.touch()
         scene = await self._scene(conversation, session, caller)
-        for gate in self._gates:
-            if problem := await gate.objection(scene):
-                if not caller.child_id:
-                    await asyncio.shield(conversation.refuse(session, problem))
-                raise Denied(f"Switchboard stopped this work ({problem.code})")
-        return scene, self._services.directory.chat(scene.address).mode
+        if problem := await self._services.objection(scene):
+            if not caller.child_id:
+                await asyncio.shield(conversation.refuse(session, problem))
+            raise Denied(f"Switchboard stopped this work ({problem.code})")
+        return scene, self._services.directory.chat(scene.address)
 
     @staticmethod
     async def _scene(conversation: Conversation, session: Session, caller: Caller) -> Scene:

@@ -10,7 +10,7 @@ from dsh_switchboard.core.services import Services
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.records import Entry, SessionRecord
 from dsh_switchboard.model.spend import Charge
-from dsh_switchboard.model.turn import Origin, Request, Turn
+from dsh_switchboard.model.turn import Request, Turn
 
 _MOST_SUBAGENTS = 500
 
@@ -27,7 +27,7 @@ class Tab:
         name = f"{self._session_id}#{turn.number}"
         if name != self._charge.turn:
             self._charge, self._noted = Charge(address, "", name), 0
-        if entry and entry.origin is Origin.CHAT:
+        if entry and entry.is_prompted:
             self._charge = Charge(address, entry.message.sender.id, name)
         for request in turn.requests[self._noted :]:
             self._services.meter.note(

@@ -122,16 +122,16 @@ class Upkeep(Actor):
     async def post(self, key: str, text: str, file: File | None = None) -> None:
         """To any admitted chat, by its key or as `owner`."""
         self.require(Role.OWNER, in_private=True)
-        address = self._recipient(key.strip())
+        address = self.recipient(key.strip())
         if file and len(file.content) > (limit := largest_file(self.services, address)):
             raise ProblemError("FILE_TOO_LARGE", f"> {limit / 2**20:.3g} MiB")
         if len(text) > LONGEST_MESSAGE:
             raise Refusal("limit.too_long", most=f"{LONGEST_MESSAGE:,}")
         if not (file.content if file else text.strip()):
             raise Refusal("recipient.nothing")
-        await self.services.delivery.post(address, Outgoing(text, "remark", file=file))
+        await self.services.delivery.post(address, Outgoing(text, "remark", file=file, is_screened=False))
 
-    def _recipient(self, key: str) -> Address:
+    def recipient(self, key: str) -> Address:
         services, directory = self.services, self.services.directory
         try:
             address = directory.owner_chat if key == "owner" else Address.parse(key)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from dsh_switchboard.config.load import Config
@@ -48,6 +48,12 @@ class AttachedHarness:
                 log.warning("The Harness is away (%s). Messages wait for it.", problem.detail)
             last = problem
             await asyncio.sleep(backoff.next())
+
+    async def erase(self, session_ids: Collection[str]) -> None:
+        """Its disk is its user's."""
+        log.info(
+            "These sessions are no longer ours, and may be deleted in the Harness: %s", ", ".join(session_ids)
+        )
 
     async def restart(self) -> None:
         """The command may be the new Harness itself, so it is waited for only long enough to see it fail."""

@@ -60,6 +60,8 @@ class Harness:
         self.tried = asyncio.Event()
         """Set once the first attempt to reach it has ended, either way."""
         self.listener: Listener | None = None
+        self.followed: set[str] = set()
+        """The sessions that we have had the embedded Harness load since it started."""
         self.catalog, self.holdings, self.plugins = Catalog(config), Holdings(self._link), Plugins(self._link)
         self._is_attached = config.is_attached
         self._rpc: Rpc | None = None
@@ -105,6 +107,8 @@ class Harness:
         if await rpc.call("session/projections", request={"sessionId": session.id}) is None:
             await self.holdings.create_session(session)
             session.settled_turn = 0
+        if not self._is_attached:
+            self.followed.add(session.id)
         feed = await Feed.open(rpc, session.id, session.settled_turn, on_change)
         if (
             session.restricted and feed.preset != RESTRICTED_PRESET

@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AsyncExitStack
 
 import deepseek_harness_runtime
 
 from dsh_switchboard.config.home import write_private
 from dsh_switchboard.config.load import Config
-from dsh_switchboard.harness import launch
+from dsh_switchboard.harness import erasure, launch
 from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.harness.process import BootFailed, HarnessProcess
 from dsh_switchboard.harness.rpc import HarnessAway, Login
@@ -35,7 +35,9 @@ class EmbeddedHarness:
         on_browser_link: Callable[[str], None],
     ) -> None:
         self._config, self._harness = config, harness
-        self._restart = asyncio.Event()
+        self._restart, self._erasing = asyncio.Event(), asyncio.Lock()
+        self._holds_erased = False
+        """It never unloads a session, so only a restart makes it forget one."""
         self._on_problem, self._on_browser_link = on_problem, on_browser_link
 
     async def supervise(self) -> None:
@@ -43,6 +45,7 @@ class EmbeddedHarness:
             proxy_url = self._config.proxy.url
             if self._config.proxy.is_socks:
                 proxy_url = await stack.enter_async_context(relay_to_socks(proxy_url, self._config.secrets))
+            stack.push_async_callback(self._finish_erasing)
             backoff = Backoff(0.1, 30)
             while True:
                 began = time.monotonic()
@@ -61,8 +64,14 @@ class EmbeddedHarness:
     async def restart(self) -> None:
         self._restart.set()
 
+    async def erase(self, session_ids: Collection[str]) -> None:
+        async with self._erasing:
+            await asyncio.to_thread(erasure.erase, self._config.home.harness, session_ids)
+        self._holds_erased = self._holds_erased or not self._harness.followed.isdisjoint(session_ids)
+
     async def _run_once(self, proxy_url: str) -> None:
         folder = self._config.home.harness
+        await self._finish_erasing()
         patch_file = folder / "switchboard.patch.json"
         write_private(patch_file, launch.patch(self._config))
         runtime = deepseek_harness_runtime.resolve_bundled_launch_args("exe")
@@ -85,11 +94,18 @@ class EmbeddedHarness:
                     )
                 if link.done():
                     link.result()
-                log.info("Starting the Harness afresh%s.", "" if asked.done() else ", since it has grown")
+                has_grown = not (asked.done() or self._holds_erased)
+                log.info("Starting the Harness afresh%s.", ", since it has grown" * has_grown)
             finally:
                 link.cancel()
                 asked.cancel()
                 await asyncio.wait([link])
+
+    async def _finish_erasing(self) -> None:
+        async with self._erasing:
+            await asyncio.to_thread(erasure.finish, self._config.home.harness)
+        self._holds_erased = False
+        self._harness.followed.clear()
 
     async def _stay_connected(self, url: str, token: str) -> None:
         """A link lost to sleep or a stall is made again; only when that fails is the Harness restarted."""
@@ -98,7 +114,7 @@ class EmbeddedHarness:
             await asyncio.sleep(0.05)
 
     def _should_renew(self, process: HarnessProcess) -> bool:
-        limit = self._config.settings.harness.renew_above_mib
+        limit = 0 if self._holds_erased else self._config.settings.harness.renew_above_mib
         is_idle = self._harness.ready.is_set() and self._harness.idle_for > _IDLE_BEFORE_RENEWAL
         return is_idle and process.is_worth_renewing(limit)
 

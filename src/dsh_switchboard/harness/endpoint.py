@@ -7,7 +7,7 @@ import base64
 import json
 import logging
 import secrets
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -24,7 +24,7 @@ from dsh_switchboard.harness.presets import ENDPOINT_FILE
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.harness.transcript import REQUEST_PREFIX, Json, request_in
 from dsh_switchboard.model.problem import Problem, ProblemError
-from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan
+from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan, ToolResult
 from dsh_switchboard.model.turn import Request
 from dsh_switchboard.net.addresses import NotPublic, require_public
 from dsh_switchboard.net.serve import require_bearer, serve
@@ -44,7 +44,7 @@ class Authority(Protocol):
 
     async def vet_call(self, caller: Caller, call: Call) -> None: ...
 
-    async def run_tool(self, caller: Caller, call: Call) -> str: ...
+    async def run_tool(self, caller: Caller, call: Call) -> ToolResult: ...
 
     async def note_request(self, caller: Caller, request: Request) -> None:
         """A subagent has asked its model."""
@@ -64,7 +64,10 @@ class _Questions:
             "allowed": None if plan.allowed is None else sorted(plan.allowed),
             "hidden": self._hidden,
             "briefing": defused(plan.briefing),
-            "pictures": await asyncio.to_thread(_encoded, plan.pictures) if plan.pictures else {},
+            "pictures": {
+                REQUEST_PREFIX + ticket: await asyncio.to_thread(_encoded, paths)
+                for ticket, paths in plan.pictures.items()
+            },
             "request": self._request(plan.model, plan.effort),
         }
 
@@ -83,7 +86,9 @@ class _Questions:
         return {}
 
     async def call(self, caller: Caller, body: Json) -> Json:
-        return {"text": await self._authority.run_tool(caller, _call(body))}
+        result = await self._authority.run_tool(caller, _call(body))
+        pictures = await asyncio.to_thread(_encoded, result.pictures) if result.pictures else []
+        return {"text": result.text, "pictures": pictures, "endsTurn": result.ends_turn}
 
     async def spent(self, caller: Caller, body: Json) -> Json:
         if request := request_in(body["event"]):
@@ -128,15 +133,12 @@ async def serve_plugin(config: Config, catalog: Catalog, authority: Authority) -
         yield
 
 
-def _encoded(pictures: Mapping[str, Sequence[str]]) -> Json:
-    return {
-        REQUEST_PREFIX + ticket: [
-            {"mediaType": f"image/{path.suffix[1:]}", "data": base64.b64encode(path.read_bytes()).decode()}
-            for path in map(Path, paths)
-            if path.exists()  # a retry may come after it has expired
-        ]
-        for ticket, paths in pictures.items()
-    }
+def _encoded(paths: Sequence[str]) -> list[Json]:
+    return [
+        {"mediaType": f"image/{path.suffix[1:]}", "data": base64.b64encode(path.read_bytes()).decode()}
+        for path in map(Path, paths)
+        if path.exists()  # a retry may come after it has expired
+    ]
 
 
 def _call(body: Json) -> Call:

@@ -12,16 +12,12 @@ from typing import Any
 
 from dsh_switchboard.media.job import serve
 from dsh_switchboard.model.problem import ProblemError
+from dsh_switchboard.text.decoding import decoded
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _ENCRYPTED_OFFICE = "EncryptedPackage".encode("utf-16-le")  # a new file with a password, in the old wrapping
 _PASSWORD = "it is protected by a password"
 _UNPACKED_ALWAYS, _UNPACKED_NEVER, _MOST_GROWTH = 16 << 20, 400 << 20, 100
-# Given every encoding to choose from, the library takes a short GBK file for Korean.
-_ENCODINGS = [
-    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *("gb18030", "big5", "cp932", "cp1251", "koi8_r", "cp1252"),
-]
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_SPACES = {f"{_WORD}tab": "\t", f"{_WORD}br": "\n", f"{_WORD}cr": "\n", f"{_WORD}noBreakHyphen": "-"}
 # Tab stops, the old place of moved text, and the copy of a text box that is kept for old programs.
@@ -74,12 +70,9 @@ def _parts(content: bytes) -> Iterator[str]:
 
 
 def _plain(content: bytes) -> Iterator[str]:
-    import charset_normalizer
-
-    text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
-    if text is None or "\0" in str(text):
+    if (text := decoded(content)) is None:
         raise Unreadable("it is not a text, PDF, Word or Excel file")
-    yield str(text)
+    yield text
 
 
 def _pdf(content: bytes) -> Iterator[str]:

@@ -8,6 +8,7 @@ import re
 import secrets
 import shutil
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -53,6 +54,12 @@ class Shelf:
         """Only among this chat's own."""
         found = self._of(chat).glob(f"{file_id}/[!.]*") if re.fullmatch(_ID, file_id) else iter(())
         return next(found, None)
+
+    def remove(self, chat: Address, paths: Iterable[str] | None = None) -> None:
+        """Those files, or all of the chat's."""
+        folder = self._of(chat)
+        for place in [folder] if paths is None else [folder / file_id(path) for path in paths if path]:
+            shutil.rmtree(place, ignore_errors=True)
 
     def sweep(self, before: float) -> None:
         """Only what we put there: the folder may be one that holds other things."""

@@ -46,6 +46,11 @@ class Capabilities:
     private_rates: tuple[Rate, ...] = ()
     group_rates: tuple[Rate, ...] = ()
     overall_rates: tuple[Rate, ...] = ()
+    mentions: bool = False
+    """It can show `Manner.mentions` as a mention. Otherwise the name is written out."""
+    reactions: tuple[str, ...] = ()
+    """The emoji that `react` takes."""
+    pokes: bool = False
     attended: bool = True
     """False if no person reads it as it happens: its approvals and questions go to `owner_chat`."""
 
@@ -68,6 +73,8 @@ class Identity:
     """A link that sends the bot a pairing code, with `{code}` where the code goes."""
     pairs: bool = True
     """False if no person can send it a code."""
+    nickname: str = ""
+    """What people in a group would call it."""
 
 
 class ChannelError(ProblemError):
@@ -180,6 +187,20 @@ class Channel(ABC):
 
     async def pin(self, address: Address, ref: str) -> None:
         raise Refused("SEND_REFUSED", "messages cannot be pinned here")
+
+    async def react(self, address: Address, ref: str, emoji: str) -> None:
+        raise Refused("SEND_REFUSED", "there are no reactions here")
+
+    async def poke(self, address: Address, person_id: str) -> None:
+        raise Refused("SEND_REFUSED", "there are no pokes here")
+
+    async def members(self, group: Address) -> Sequence[Person]:
+        """Empty if the platform does not tell."""
+        return ()
+
+    async def saved_stickers(self) -> Sequence[str]:
+        """The web addresses of those that the bot's account has saved."""
+        return ()
 
     async def show_typing(self, address: Address) -> None:  # noqa: B027
         pass

@@ -41,6 +41,11 @@ class Address:
         return "~" in self.topic
 
     @property
+    def is_backstage(self) -> bool:
+        """A conversation about a chat, of which nothing shows there. Its topic is "!" and its mode."""
+        return self.topic.startswith("!")
+
+    @property
     def shown_in(self) -> Address:
         return replace(self, topic=self.topic.partition("~")[0]) if self.is_task else self
 

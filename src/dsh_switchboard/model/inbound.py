@@ -75,6 +75,12 @@ class Message:
     """It wants a turn of its own, so it neither steers nor interrupts a running one."""
     chat_title: str = ""
     assignment: Assignment | None = None
+    is_wake: bool = False
+    """The gateway wrote it, to show the agent a chat: its text goes to the model as it is."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.address.channel}:{self.id}"
 
     @property
     def is_empty(self) -> bool:
@@ -97,4 +103,13 @@ class ChatMoved:
     new: Address
 
 
-Event = Message | BotAdded | ChatMoved
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    """A message was taken back. Where the platform does not say from which chat, `address` may be any."""
+
+    address: Address
+    message_id: str
+    ref: str
+
+
+Event = Message | BotAdded | ChatMoved | Recalled

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.text.rich import Span
 
 _MOST_BUTTONS = 12
@@ -34,6 +35,24 @@ class File:
 
 
 @dataclass(frozen=True, slots=True)
+class Manner:
+    """How a message is said, where the agent chooses that."""
+
+    is_casual: bool = False
+    """As a person would send it: no card, and a picture as a sticker."""
+    quotes: bool = False
+    """It shows what it replies to, even in private."""
+    mentions: Person | None = None
+    is_voice: bool = False
+    """Its file is a sound, to be played in the chat."""
+    pause: float = 0.0
+    """Seconds after the message before it."""
+
+
+PLAIN = Manner()
+
+
+@dataclass(frozen=True, slots=True)
 class Outgoing:
     """Markdown of any length, or a file, before it is fitted to a platform."""
 
@@ -45,6 +64,9 @@ class Outgoing:
     """Why it is not an answer, for programs."""
     file: File | None = None
     pinned: bool = False
+    manner: Manner = PLAIN
+    is_screened: bool = True
+    """False for an owner's words, and for ours to an owner: only known secrets are masked in those."""
 
     @classmethod
     def listing(cls, markdown: str, buttons: Sequence[Button], purpose: Purpose = "notice") -> Outgoing:
@@ -77,6 +99,11 @@ class Part:
     """Set for `send_file`. The text is then empty, or a mark that must show with the file."""
     is_image: bool = False
     pinned: bool = False
+    manner: Manner = PLAIN
+
+    def quoted_in(self, address: Address) -> str:
+        """The message that it should show as a quote. In private, what it answers is plain enough."""
+        return self.reply_to if address.is_group or self.manner.quotes else ""
 
     @property
     def is_quiet(self) -> bool:

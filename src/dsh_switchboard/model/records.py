@@ -12,7 +12,7 @@ from dsh_switchboard.model.inbound import Message
 from dsh_switchboard.model.outbound import Part
 from dsh_switchboard.model.turn import Origin
 
-Manner = Literal["fresh", "again", "continue"]
+Attempt = Literal["fresh", "again", "continue"]
 
 
 def new_ticket() -> str:
@@ -31,11 +31,16 @@ class Entry:
     origin: Origin = Origin.CHAT
     session_id: str = ""
     """Set when it belongs to one session rather than to the conversation's current one."""
-    manner: Manner = "fresh"
+    manner: Attempt = "fresh"
     reruns: int = 0
     id: int = 0
 
-    def renew(self, manner: Manner) -> None:
+    @property
+    def is_prompted(self) -> bool:
+        """Its sender asked for it just now, and so pays for it."""
+        return self.origin is Origin.CHAT and (self.message.addressed or not self.message.is_wake)
+
+    def renew(self, manner: Attempt) -> None:
         self.ticket, self.manner = new_ticket(), manner
 
 
@@ -52,6 +57,7 @@ class SessionRecord:
     """The last turn whose outcome is in the outbox."""
     instructions: str = ""
     used_at: float = field(default_factory=time.time)
+    begun_at: float = field(default_factory=time.time)
 
 
 @dataclass(slots=True, eq=False)

@@ -44,5 +44,14 @@ class StepPlan:
     """By ticket: the paths of the pictures that go with a message that this step takes."""
 
 
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    text: str
+    pictures: Sequence[str] = ()
+    """Paths."""
+    ends_turn: bool = False
+    """The model is not asked again, which saves a request."""
+
+
 class Denied(Exception):
     """The step or the call may not happen. The model may read the message."""

@@ -71,7 +71,15 @@ class Budgets:
         self._services, self._settings = services, services.config.settings.budget
 
     async def binding(self, address: Address, person: Person | None) -> list[Standing]:
-        role = self._services.directory.role(address, person) if person else None
+        directory = self._services.directory
+        # In a restricted mode, what nobody prompted is still on the members' behalf.
+        role = (
+            directory.role(address, person)
+            if person
+            else Role.MEMBER
+            if directory.chat(address).mode.restricted
+            else None
+        )
         payers = (address.chat.key, address.of_person(person.id).key if person else "")
 
         def read(db: Connection) -> list[Standing]:

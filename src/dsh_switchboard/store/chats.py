@@ -75,8 +75,16 @@ def task_of_message(db: Connection, chat: Address, ref: str) -> Address | None:
 
 def forget_channel(db: Connection, channel: str) -> None:
     """All that gives anyone a right there, and all that waits to be sent."""
-    for table in (grants, preferences, knocks, schema.budgets, schema.outbox, schema.bubbles):
-        db.execute(table.delete().where(func.substr(table.c.address, 1, len(channel) + 1) == f"{channel}:"))
+    for table in (
+        grants,
+        preferences,
+        knocks,
+        schema.budgets,
+        schema.outbox,
+        schema.bubbles,
+        schema.presences,
+    ):
+        db.execute(table.delete().where(schema.under(table, f"{channel}:")))
     for table in (channel_state, schema.invitations):
         db.execute(table.delete().where(table.c.channel == channel))
 
@@ -88,10 +96,19 @@ def all_moves(db: Connection) -> dict[Address, Address]:
 def move(db: Connection, old: Address, new: Address) -> None:
     """Give a chat's rows, and its topics', to its new id. The outbox is redirected as it is sent."""
     db.execute(moves.insert(), {"new": new.key, "old": old.key})
-    settled = (grants, preferences, knocks, schema.agendas, schema.budgets, schema.names)
+    settled = (
+        grants,
+        preferences,
+        knocks,
+        schema.agendas,
+        schema.budgets,
+        schema.names,
+        schema.presences,
+        schema.slang,
+    )
     for table in settled:
         db.execute(table.delete().where(table.c.address == new.key))
-    for table in (*settled, schema.inbox, schema.sessions):
-        address = table.c.address
-        in_chat = (address == old.key) | address.startswith(f"{old.key}/", autoescape=True)
-        db.execute(table.update().where(in_chat).values(address=func.replace(address, old.key, new.key)))
+    talk = (schema.lines, schema.memories, schema.stickers, schema.journal)
+    for table in (*settled, *talk, schema.inbox, schema.sessions):
+        renamed = func.replace(table.c.address, old.key, new.key)
+        db.execute(table.update().where(schema.in_chat(table, old)).values(address=renamed))

@@ -85,6 +85,14 @@ class Database:
         self.changes = self._connection.connection.total_changes
         return results
 
+    async def scrub(self) -> None:
+        """The write-ahead log holds old copies of what was erased."""
+        await self.run(lambda _: None)
+        checkpoint = "PRAGMA wal_checkpoint(TRUNCATE)"
+        await asyncio.wrap_future(
+            self._thread.submit(self._transact, [lambda db: db.exec_driver_sql(checkpoint).all()])
+        )
+
     async def finish(self) -> None:
         if self._writer:
             await asyncio.wait([self._writer], timeout=5)
@@ -120,5 +128,6 @@ def _connect(path: Path) -> Connection:
     migrate(connection, path)
     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
     connection.exec_driver_sql("PRAGMA synchronous = FULL")  # a commit must outlast a power cut
+    connection.exec_driver_sql("PRAGMA secure_delete = ON")  # what is erased must leave the file
     connection.commit()
     return connection

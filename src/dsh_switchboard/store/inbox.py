@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.inbound import Message
@@ -26,11 +26,10 @@ _PENDING = select(inbox).where(inbox.c.finished_at.is_(None)).order_by(inbox.c.i
 def add(db: Connection, entry: Entry, *, is_command: bool = False) -> bool:
     """Gives the entry its id. False if the message is here already."""
     message = entry.message
-    key = f"{message.address.channel}:{message.id}"
-    if db.scalar(_FIND, {"key": key}) is not None:
+    if db.scalar(_FIND, {"key": message.key}) is not None:
         return False
     row = {
-        "key": key,
+        "key": message.key,
         "address": message.address.key,
         "is_command": is_command,
         "origin": entry.origin.value,
@@ -67,6 +66,17 @@ def finish(db: Connection, entries: Sequence[Entry], reply: str = "") -> None:
 def dismiss(db: Connection, entry: Entry) -> None:
     """Finish what never was a turn, and so cannot be retried."""
     db.execute(_UPDATE, {"entry": entry.id, "finished_at": time.time(), "turn": None})
+
+
+def erase(db: Connection, which: ColumnElement[bool]) -> list[Message]:
+    """Of those that are finished, only the key stays. Returns what went."""
+    wanted = (which, inbox.c.finished_at.is_not(None))
+    gone = [_entry(row).message for row in db.execute(select(inbox).where(*wanted))]
+    blank = {"id": "", "sender": {"id": ""}, "text": "", "sent_at": 0}
+    db.execute(
+        inbox.update().where(*wanted), {"message": blank, "reply": "", "turn": None, "is_command": True}
+    )
+    return gone
 
 
 def pending(db: Connection, *, commands: bool) -> list[Entry]:

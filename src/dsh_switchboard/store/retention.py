@@ -7,6 +7,7 @@ from datetime import date
 from sqlalchemy import Connection, func, select
 
 from dsh_switchboard.store import schema
+from dsh_switchboard.store.memories import LIFETIMES
 from dsh_switchboard.store.schema import (
     causes,
     inbox,
@@ -24,12 +25,12 @@ SESSIONS_KEPT = 400 * DAY  # after /new; long enough for a yearly schedule to fi
 TASKS_KEPT = 30 * DAY
 RECORDS_KEPT = 400 * DAY
 """The ledger and the audit log."""
-_MOST_AUDITED, MOST_NAMES = 100_000, 20_000
+_MOST_AUDITED, MOST_NAMES, _MOST_LINES = 100_000, 20_000, 10_000_000
 _BATCH = 2_000  # so that no message waits long behind the sweep
 _KEYS_OF_PARTS = select(func.coalesce(outbox.c.part["key"].as_string(), ""))
 
 
-def sweep(db: Connection, now: float) -> bool:
+def sweep(db: Connection, now: float, history_days: float) -> bool:
     """True if there is more to remove."""
     is_over = ~sessions.c.is_current | sessions.c.address.contains("~")  # a task's is current for ever
     db.execute(invitations.delete().where(invitations.c.expires_at < now))
@@ -47,8 +48,23 @@ def sweep(db: Connection, now: float) -> bool:
     messages = select(inbox.c.id).where(inbox.c.finished_at < now - MESSAGES_KEPT).limit(_BATCH)
     requests = select(ledger.c.id).where(ledger.c.at < now - RECORDS_KEPT).limit(_BATCH)
     return _BATCH in (
+        _sweep_talk(db, now, now - history_days * DAY),
         db.execute(inbox.delete().where(inbox.c.id.in_(messages))).rowcount,
         db.execute(ledger.delete().where(ledger.c.id.in_(requests))).rowcount,
+    )
+
+
+def _sweep_talk(db: Connection, now: float, before: float) -> int:
+    lines, memories = schema.lines, schema.memories
+    db.execute(schema.journal.delete().where(schema.journal.c.at < before))
+    for kind, lifetime in LIFETIMES.items():
+        db.execute(memories.delete().where(memories.c.kind == kind, memories.c.at < now - lifetime))
+    oldest_kept = (db.scalar(select(func.max(lines.c.id))) or 0) - _MOST_LINES
+    return max(
+        db.execute(
+            lines.delete().where(lines.c.id.in_(select(lines.c.id).where(gone).limit(_BATCH)))
+        ).rowcount
+        for gone in (lines.c.at < before, lines.c.id <= oldest_kept)
     )
 
 

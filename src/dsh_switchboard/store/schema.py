@@ -9,6 +9,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     Index,
     Integer,
@@ -16,11 +17,25 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 
-REVISION = "0001"
+from dsh_switchboard.model.chat import Address
+
+REVISION = "0002"
 
 metadata = MetaData()
+_SERIAL = BigInteger().with_variant(Integer, "sqlite")
+
+
+def under(table: Table, prefix: str) -> ColumnElement[bool]:
+    """Its address starts so. As a range, which an index serves and in which case counts."""
+    return (table.c.address >= prefix) & (table.c.address < prefix[:-1] + chr(ord(prefix[-1]) + 1))
+
+
+def in_chat(table: Table, chat: Address) -> ColumnElement[bool]:
+    return (table.c.address == chat.chat.key) | under(table, f"{chat.chat.key}/")
+
 
 inbox = Table(
     "inbox",
@@ -128,6 +143,7 @@ sessions = Table(
     Column("is_current", Boolean, nullable=False),
     Column("settled_turn", Integer, nullable=False),
     Column("used_at", Double, nullable=False),
+    Column("begun_at", Double),
     Index("sessions_by_address", "address", "is_current"),
 )
 
@@ -278,4 +294,82 @@ budget_notices = Table(
     metadata,
     Column("key", Text, primary_key=True),
     Column("given_at", Double, nullable=False),
+)
+
+# Each chat's log. `message` is empty in a line that was erased.
+lines = Table(
+    "lines",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("address", Text, nullable=False),
+    Column("at", Double, nullable=False, index=True),
+    Column("ref", Text, nullable=False),
+    Column("sender", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    *(Column(name, Boolean, nullable=False) for name in ("is_direct", "is_poke", "has_files", "is_unread")),
+    Column("message", JSON(none_as_null=True)),
+    Column("replying_to", Text, nullable=False),
+    Column("quoted", Text, nullable=False),
+    Column("quote", JSON(none_as_null=True)),
+    Index("lines_by_address", "address", "id"),
+    Index("lines_by_ref", "address", "ref"),
+    Index(
+        "lines_unread",
+        "address",
+        "id",
+        sqlite_where=text("is_unread = 1"),
+        postgresql_where=text("is_unread"),
+    ),
+    sqlite_autoincrement=True,  # a cursor must never meet a number twice
+)
+
+presences = Table(
+    "presences",
+    metadata,
+    Column("address", Text, primary_key=True),
+    Column("state", JSON, nullable=False),
+)
+
+memories = Table(
+    "memories",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("address", Text, nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("about", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+slang = Table(
+    "slang",
+    metadata,
+    Column("address", Text, primary_key=True),
+    Column("term", Text, primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("meaning", "example", "said_by", "status")),
+    Column("count", Integer, nullable=False),
+    Column("research", Text),
+)
+
+stickers = Table(
+    "stickers",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("address", Text, nullable=False, index=True),
+    *(Column(name, Text, nullable=False) for name in ("digest", "sender", "note")),
+    Column("uses", Integer, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+journal = Table(
+    "journal",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    Column("address", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    *(Column(name, Text, nullable=False) for name in ("kind", "title", "text")),
+    Index("journal_by_address", "address", "kind", "id"),
 )

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.records import SessionRecord
-from dsh_switchboard.store.schema import causes, sessions
+from dsh_switchboard.store.schema import causes, in_chat, sessions
 
 _MOST_LISTED = 1_000
 _UPDATE = sessions.update().where(sessions.c.id == bindparam("session"))
@@ -59,6 +59,22 @@ def among(db: Connection, ids: Collection[str]) -> list[SessionRecord]:
     return [_record(row) for row in db.execute(select(sessions).where(sessions.c.id.in_(ids)))]
 
 
+def in_chats(db: Connection, chats: Collection[Address]) -> list[SessionRecord]:
+    return [
+        _record(row) for chat in chats for row in db.execute(select(sessions).where(in_chat(sessions, chat)))
+    ]
+
+
+def restricted_before(db: Connection, moment: float) -> list[SessionRecord]:
+    query = select(sessions).where(sessions.c.restricted, sessions.c.begun_at < moment).limit(_MOST_LISTED)
+    return [_record(row) for row in db.execute(query)]
+
+
+def remove(db: Connection, ids: Collection[str]) -> None:
+    db.execute(sessions.delete().where(sessions.c.id.in_(ids)))
+    db.execute(causes.delete().where(causes.c.session_id.in_(ids)))
+
+
 def unsettled_since(db: Connection, times: Mapping[str, float]) -> list[SessionRecord]:
     """Of the sessions named, those in which no turn was settled after the time given."""
     return [record for record in among(db, times) if record.used_at < times[record.id]]
@@ -93,4 +109,5 @@ def _record(row: Row[*tuple[Any, ...]]) -> SessionRecord:
         row.settled_turn,
         row.instructions,
         row.used_at,
+        row.begun_at,
     )

@@ -170,7 +170,7 @@ class TaskService:
         consult = (
             f"Consult {_knowledge(request.knowledge, folder)} before you start." if request.knowledge else ""
         )
-        return "\n\n".join(filter(None, [persona.prompt, request.system, consult])), persona.skills
+        return "\n\n".join(filter(None, [persona.prompt, request.system, consult])), persona.head.skills
 
     async def _find(self, task_id: str) -> TaskRecord:
         task = await self._services.database.run(tasks.get, well_formed(task_id))

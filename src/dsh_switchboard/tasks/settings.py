@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import Field, SecretStr
 
-from dsh_switchboard.config.section import Ids
-from dsh_switchboard.config.settings import ChannelSettings, Folder
+from dsh_switchboard.config.section import Folder, Ids
+from dsh_switchboard.config.settings import ChannelSettings
 from dsh_switchboard.model.chat import Person
 from dsh_switchboard.net.serve import LOOPBACK
 

@@ -18,7 +18,7 @@ from dsh_switchboard.net.serve import serve
 
 _SCRIPT = re.compile(r"@@(\[.*\])@@", re.DOTALL)
 _INJECTED = re.compile(
-    r"<system-reminder>|Current runtime context|Time sampled|Your parent agent id|Image |⟦Agenda"
+    r"<system-reminder>|Current runtime context|Time sampled|Your parent agent id|Image |⟦Agenda|⟦Context"
 )
 UNCACHED, CACHED, OUTPUT = 100, 300, 7
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 from functools import partial
+from urllib.parse import urlencode
 
 from yarl import URL
 
@@ -27,7 +28,7 @@ from dsh_switchboard.model.channel import (
     Refused,
     TooLarge,
 )
-from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import Attachment, Message
 from dsh_switchboard.model.outbound import File, Part
 from dsh_switchboard.net.proxy import Proxy
@@ -35,6 +36,19 @@ from dsh_switchboard.text.markup import Dialect
 from dsh_switchboard.text.split import Limit
 
 _KEY_PROTECTS = 55 * 60  # seconds: the platform's hour, less the time that a send may take
+_REACTIONS = {
+    "👍": "THUMBSUP",
+    "👌": "OK",
+    "❤": "HEART",
+    "👏": "APPLAUSE",
+    "😄": "SMILE",
+    "😂": "LAUGH",
+    "🤔": "THINKING",
+    "😭": "SOB",
+    "🙏": "THANKS",
+    "🎉": "PARTY",
+}
+_MOST_MEMBER_PAGES = 20
 
 
 class FeishuChannel(Channel):
@@ -45,6 +59,8 @@ class FeishuChannel(Channel):
         dialect=Dialect(live_tags=("<at", "<person"), most_tables=3),
         largest_file=30_000_000,
         edits="any",
+        mentions=True,
+        reactions=tuple(_REACTIONS),
         private_rates=(Rate(5, 1),),
         group_rates=(Rate(5, 1),),
         overall_rates=(Rate(50, 1), Rate(1_000, 60)),
@@ -80,6 +96,20 @@ class FeishuChannel(Channel):
 
     async def pin(self, address: Address, ref: str) -> None:
         await self._api.call("POST", "im/v1/pins", {"message_id": ref})
+
+    async def react(self, address: Address, ref: str, emoji: str) -> None:
+        reaction = {"reaction_type": {"emoji_type": _REACTIONS[emoji]}}
+        await self._api.call("POST", f"im/v1/messages/{ref}/reactions", reaction)
+
+    async def members(self, group: Address) -> list[Person]:
+        people, query = list[Person](), "page_size=100"
+        for _ in range(_MOST_MEMBER_PAGES):
+            page = await self._api.call("GET", f"im/v1/chats/{group.id}/members?{query}")
+            people += (Person(each["member_id"], each.get("name", "")) for each in page.get("items") or ())
+            if not page.get("has_more"):
+                break
+            query = urlencode({"page_size": 100, "page_token": page["page_token"]})
+        return people
 
     async def find_sent(self, address: Address, part: Part, since: float) -> str | None:
         if time.time() - since < _KEY_PROTECTS:
@@ -127,4 +157,4 @@ async def _bot(api: OpenApi) -> Json:
 
 
 def _identity(bot: Json) -> Identity:
-    return Identity(bot.get("app_name") or bot["open_id"])
+    return Identity(bot.get("app_name") or bot["open_id"], nickname=bot.get("app_name", ""))

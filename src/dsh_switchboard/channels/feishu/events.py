@@ -9,7 +9,7 @@ from dsh_switchboard.channels.feishu.api import Json
 from dsh_switchboard.channels.feishu.cards import Cards
 from dsh_switchboard.channels.feishu.content import read_content
 from dsh_switchboard.model.chat import Address, Person
-from dsh_switchboard.model.inbound import BotAdded, Message
+from dsh_switchboard.model.inbound import BotAdded, Message, Recalled
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,11 +18,14 @@ class Reader:
     bot_id: str
     cards: Cards
 
-    def read(self, envelope: Json) -> Message | BotAdded | None:
+    def read(self, envelope: Json) -> Message | BotAdded | Recalled | None:
         event = envelope["event"]
         match envelope["header"]["event_type"]:
             case "im.message.receive_v1":
                 return self._message(event["message"], event["sender"])
+            case "im.message.recalled_v1":
+                chat, ref = Address(self.channel, "group", event["chat_id"]), event["message_id"]
+                return Recalled(chat, f"{self.bot_id}:{ref}", ref)
             case "card.action.trigger":
                 return self._press(envelope["header"]["event_id"], event)
             case "im.chat.member.bot.added_v1":

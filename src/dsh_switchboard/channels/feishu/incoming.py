@@ -12,7 +12,7 @@ from dsh_switchboard.channels.feishu.events import Reader
 from dsh_switchboard.channels.feishu.history import History
 from dsh_switchboard.model.channel import ChannelError, ChannelHost
 from dsh_switchboard.model.chat import Address
-from dsh_switchboard.model.inbound import BotAdded, Message
+from dsh_switchboard.model.inbound import BotAdded, Message, Recalled
 from dsh_switchboard.net.failures import MALFORMED
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ _STORED, _SEND_AGAIN = 200, 500
 
 @dataclass(frozen=True, slots=True)
 class _InHand:
-    event: Message | BotAdded
+    event: Message | BotAdded | Recalled
     arrived_at: float
     toast: asyncio.Future[str]
 

@@ -41,7 +41,12 @@ class Sender:
         return sent.part.text if (sent := self._sent.get(ref)) else None
 
     async def send(self, address: Address, part: Part) -> str:
-        sent = _Sent(part)
+        sent = _Sent(part, is_text=part.manner.is_casual)
+        if sent.is_text:
+            mention = f'<at user_id="{part.manner.mentions.id}"></at> ' if part.manner.mentions else ""
+            ref = await self._post(address, part, "text", to_json({"text": mention + part.text}))
+            self._sent[ref] = sent
+            return ref
         if part.is_live and self._streaming:
             sent.card = await self._kit.create(self._cards.draw(address, part, streaming=True))
         by_id = sent.card and to_json({"type": "card", "data": {"card_id": sent.card.id}})
@@ -102,7 +107,7 @@ class Sender:
         message = {"msg_type": kind, "content": content} | ({"uuid": part.key} if part.key else {})
         if address.topic:
             return await self._post_in_thread(address.topic, part.reply_to, message)
-        if address.is_group and part.reply_to:
+        if part.quoted_in(address):
             with _unless_gone():
                 return await self._create(f"/{part.reply_to}/reply", message)
         id_type = "chat_id" if address.is_group else "open_id"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from dsh_switchboard.channels.onebot.client import greet
+from dsh_switchboard.channels.onebot.client import greet, target
+from dsh_switchboard.channels.onebot.content import author_of
 from dsh_switchboard.channels.onebot.inflow import Inflow
 from dsh_switchboard.channels.onebot.lookups import Lookups
 from dsh_switchboard.channels.onebot.media import download
@@ -21,7 +22,7 @@ from dsh_switchboard.model.channel import (
     Rate,
     Unreachable,
 )
-from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import Attachment, Message
 from dsh_switchboard.model.outbound import File, Part
 from dsh_switchboard.net.proxy import Proxy
@@ -35,6 +36,9 @@ class OneBotChannel(Channel):
         markup="plain",
         bundle=range(3, 11),
         largest_file=30 << 20,  # as base64, it must fit a frame of 50 MiB
+        mentions=True,
+        reactions=tuple("👍👏💪❤😂😊😭😄🔥🎉👀👌🌹☕❔"),
+        pokes=True,
         private_rates=(Rate(1, 1), Rate(30, 60)),
         group_rates=(Rate(1, 1), Rate(20, 60)),
         overall_rates=(Rate(1, 0.3), Rate(60, 60)),
@@ -73,6 +77,20 @@ class OneBotChannel(Channel):
 
     async def download(self, attachment: Attachment, fetch: Fetch) -> File | str:
         return await download(self._connected.client, attachment, fetch)
+
+    async def react(self, address: Address, ref: str, emoji: str) -> None:
+        await self._connected.client.react(address, ref, emoji)
+
+    async def poke(self, address: Address, person_id: str) -> None:
+        await self._connected.client.link.call("send_poke", {**target(address), "user_id": int(person_id)})
+
+    async def members(self, group: Address) -> list[Person]:
+        client = self._connected.client
+        people = map(author_of, await client.link.call("get_group_member_list", target(group)))
+        return [person for person in people if person.id != client.id]
+
+    async def saved_stickers(self) -> list[str]:
+        return list(map(str, await self._connected.client.link.call("fetch_custom_face", {"count": 200})))
 
     async def close(self) -> None:
         await self._sockets.close()

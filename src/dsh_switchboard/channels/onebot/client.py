@@ -18,12 +18,14 @@ class Quirks:
     history_anchor: str = "message_id"
     transcribe: str = ""
     """The action that turns a voice message into text."""
+    reacts_by_group: bool = False
 
 
 _QUIRKS = {
     "SnowLuma": Quirks(transcribe="fetch_ptt_text"),
     "NapCat.Onebot": Quirks("message_seq", "fetch_ptt_text"),
     "LLOneBot": Quirks("message_seq", "voice_msg_to_text"),
+    "Lagrange.OneBot": Quirks(reacts_by_group=True),
 }
 
 
@@ -36,7 +38,16 @@ class Client:
 
     @property
     def identity(self) -> Identity:
-        return Identity(f"{self.nickname} (QQ {self.id})".strip())
+        return Identity(f"{self.nickname} (QQ {self.id})".strip(), nickname=self.nickname)
+
+    async def react(self, chat: Address, ref: str, emoji: str) -> None:
+        code, message = str(ord(emoji)), {"message_id": int(ref)}
+        if self.quirks.reacts_by_group:
+            await self.link.call(
+                "set_group_reaction", {**target(chat), **message, "code": code, "is_add": True}
+            )
+        else:
+            await self.link.call("set_msg_emoji_like", {**message, "emoji_id": code, "set": True})
 
     async def history(self, chat: Address, before: object = None) -> list[Json]:
         """One page, oldest first: the latest, or the one that ends at the message `before`."""

@@ -11,7 +11,7 @@ from cachetools import FIFOCache
 from dsh_switchboard.channels.onebot.content import Source, author_of, content_of
 from dsh_switchboard.channels.onebot.segments import Json, Segment, parse
 from dsh_switchboard.model.chat import Address, Person
-from dsh_switchboard.model.inbound import BotAdded, Message
+from dsh_switchboard.model.inbound import BotAdded, Message, Recalled
 from dsh_switchboard.text.inert import well_formed
 
 _ANONYMOUS = "80000000"  # what everyone without a name posts as
@@ -24,7 +24,7 @@ class Reader:
     bot_id: str
     _uploads: FIFOCache[str, int] = field(default_factory=lambda: FIFOCache(200))
 
-    def read(self, event: Json) -> Message | BotAdded | None:
+    def read(self, event: Json) -> Message | BotAdded | Recalled | None:
         if str(event.get("self_id", self.bot_id)) != self.bot_id:
             return None
         if event["post_type"] == "message":
@@ -37,6 +37,12 @@ class Reader:
                 return self._message(event, chat, [Segment("file", event["file"])])
             case "notify", "poke" if str(event["target_id"]) == self.bot_id:
                 return self._poke({**event, "user_id": event.get("sender_id") or event["user_id"]})
+            case "group_recall" | "friend_recall", _:
+                chat, ref = (
+                    self._chat(event, event["notice_type"] == "group_recall"),
+                    str(int(event["message_id"])),
+                )
+                return Recalled(chat, self._id_of(chat, ref), ref)
             case "group_increase", _ if str(event["user_id"]) == self.bot_id:
                 return BotAdded(self._chat(event, True), Person(str(event.get("operator_id", ""))))
         return None
@@ -58,7 +64,7 @@ class Reader:
         forwards = [forward.first("id") for forward in content.forwards]
         notes = json.dumps({"mentions": mentions, "forwards": forwards})
         return Message(
-            id=f"{self.bot_id}:{chat.kind}:{chat.id}:{well_formed(name)}",
+            id=self._id_of(chat, well_formed(name)),
             address=chat,
             sender=sender,
             text=text,
@@ -82,8 +88,11 @@ class Reader:
         sender, chat = _sender(event), self._chat(event, bool(event.get("group_id")))
         if sender.id == self.bot_id:
             return None
-        name = f"{self.bot_id}:{chat.kind}:{chat.id}:poke:{sender.id}:{event['time']}"
+        name = self._id_of(chat, f"poke:{sender.id}:{event['time']}")
         return Message(name, chat, sender, "", int(event["time"]), addressed=True, is_poke=True)
+
+    def _id_of(self, chat: Address, name: str) -> str:
+        return f"{self.bot_id}:{chat.kind}:{chat.id}:{name}"
 
     def _chat(self, event: Json, is_group: bool) -> Address:
         if is_group:

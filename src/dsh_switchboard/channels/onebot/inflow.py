@@ -18,7 +18,7 @@ from dsh_switchboard.channels.onebot.recovery import recover
 from dsh_switchboard.channels.onebot.segments import Json
 from dsh_switchboard.model.channel import ChannelError, ChannelHost
 from dsh_switchboard.model.chat import Address
-from dsh_switchboard.model.inbound import BotAdded, Event, Message
+from dsh_switchboard.model.inbound import BotAdded, Event, Message, Recalled
 from dsh_switchboard.net.failures import MALFORMED
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ _MOST_HELD = 500
 
 @dataclass(frozen=True, slots=True)
 class _Held:
-    event: Message | BotAdded
+    event: Message | BotAdded | Recalled
     look_up: asyncio.Task[Message | None] | None = None
 
 
@@ -89,7 +89,7 @@ class Inflow:
 
     def _hold(self, raw: Json) -> None:
         event = self._reader.read(raw)
-        if isinstance(event, BotAdded):
+        if isinstance(event, BotAdded | Recalled):
             self._held.append(_Held(event))
         elif event and not self._memory.has_heard(event) and self._may_answer(event, raw):
             self._held.append(_Held(event, self._start_look_up(event)))

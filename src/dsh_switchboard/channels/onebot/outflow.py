@@ -43,13 +43,18 @@ class Outflow:
 
     async def send(self, chat: Address, part: Part) -> str:
         if not part.pages:
-            return await self._message(chat, part, [outgoing("text", text=part.text)])
+            person = part.manner.mentions
+            mention = [outgoing("at", qq=person.id), outgoing("text", text=" ")] if person else []
+            return await self._message(chat, part, [*mention, outgoing("text", text=part.text)])
         us = {"user_id": self.client.id, "nickname": self.client.nickname or self.client.id}
         nodes = [outgoing("node", **us, content=[outgoing("text", text=page)]) for page in part.pages]
         return await self._post(chat, part, f"send_{chat.kind}_forward_msg", {"messages": nodes})
 
     async def send_file(self, chat: Address, part: Part, content: bytes) -> str:
         file = "base64://" + base64.b64encode(content).decode()
+        if part.manner.is_voice and not part.text:
+            with suppress(Refused):  # not every client converts every kind of sound
+                return await self._message(chat, part, [outgoing("record", file=file)])
         if part.is_image:
             mark = [outgoing("text", text=part.text)] if part.text else []
             with suppress(Refused):  # too large or too odd for a picture
@@ -79,7 +84,7 @@ class Outflow:
 
     async def _message(self, chat: Address, part: Part, segments: Sequence[Json]) -> str:
         action = f"send_{chat.kind}_msg"
-        if part.reply_to and chat.is_group:
+        if part.quoted_in(chat):
             with suppress(Refused):  # the client may have forgotten that message
                 quoting = [outgoing("reply", id=part.reply_to), *segments]
                 return await self._post(chat, part, action, {"message": quoting})
@@ -115,6 +120,9 @@ def _shows(segments: Sequence[Segment], part: Part) -> bool:
         return "forward" in kinds
     if part.file_name:
         names = (segment.first("name", "file_name", "file") for segment in segments if segment.type == "file")
-        return part.file_name in names or (part.is_image and "image" in kinds)
+        return (
+            part.file_name in names
+            or ("record" if part.manner.is_voice else "image" if part.is_image else "") in kinds
+        )
     text = "".join(segment.first("text") for segment in segments if segment.type == "text")
     return text.removeprefix("↻").split() == part.text.split()

@@ -7,6 +7,7 @@ import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from yarl import URL
@@ -26,10 +27,12 @@ from dsh_switchboard.model.channel import (
     Refused,
     TooLarge,
 )
-from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import Attachment, Event, Message
 from dsh_switchboard.model.outbound import File, Part
 from dsh_switchboard.net.proxy import Proxy
+from dsh_switchboard.text.inert import one_line, well_formed
+from dsh_switchboard.text.rich import Span
 from dsh_switchboard.text.split import Limit
 
 log = logging.getLogger(__name__)
@@ -47,6 +50,8 @@ class TelegramChannel(Channel):
         markup="spans",
         largest_file=50_000_000,
         edits="any",
+        mentions=True,
+        reactions=tuple("👍👎❤🔥🥰👏😁🤔🤯😱😢🎉🙏👌🐳💯🤣👀😭🤝🫡😴"),
         private_rates=(Rate(1, 1),),
         group_rates=(Rate(1, 1), Rate(20, 60)),
         overall_rates=(Rate(28, 1),),
@@ -75,6 +80,7 @@ class TelegramChannel(Channel):
             updates = await self._poll(self._poll_seconds)
 
     async def send(self, address: Address, part: Part) -> str:
+        part = _mentioning(part, part.manner.mentions) if part.manner.mentions else part
         return str((await self._write("sendMessage", _envelope(address, part), part))["message_id"])
 
     async def send_file(self, address: Address, part: Part, content: bytes) -> str:
@@ -82,11 +88,10 @@ class TelegramChannel(Channel):
             {**_envelope(address, part), "caption": part.text or None},
             File(part.file_name, content),
         )
-        if part.is_image and len(content) <= _LARGEST_PHOTO:
-            with suppress(Refused):  # too long or too narrow for a photo
-                return str(
-                    (await self._api.call("sendPhoto", {**params, "photo": file}, _UPLOAD))["message_id"]
-                )
+        if kind := _kind_of(part, content):
+            with suppress(Refused):  # too long or too narrow for a photo, or no sound that it plays
+                sent = await self._api.call(f"send{kind.title()}", {**params, kind: file}, _UPLOAD)
+                return str(sent["message_id"])
         return str(
             (await self._api.call("sendDocument", {**params, "document": file}, _UPLOAD))["message_id"]
         )
@@ -113,6 +118,12 @@ class TelegramChannel(Channel):
     async def pin(self, address: Address, ref: str) -> None:
         params = {"chat_id": int(address.id), "message_id": int(ref), "disable_notification": True}
         await self._api.call("pinChatMessage", params)
+
+    async def react(self, address: Address, ref: str, emoji: str) -> None:
+        message = {"chat_id": int(address.id), "message_id": int(ref)}
+        await self._api.call(
+            "setMessageReaction", {**message, "reaction": [{"type": "emoji", "emoji": emoji}]}
+        )
 
     async def show_typing(self, address: Address) -> None:
         await self._api.call("sendChatAction", {**_place(address), "action": "typing"}, deadline=5)
@@ -179,7 +190,11 @@ async def check(settings: TelegramSettings, proxy: Proxy, _in_use: bool) -> Iden
 
 
 def _identity(me: Json) -> Identity:
-    return Identity(f"@{me['username']}", f"https://t.me/{me['username']}?start=pair-{{code}}")
+    return Identity(
+        f"@{me['username']}",
+        f"https://t.me/{me['username']}?start=pair-{{code}}",
+        nickname=me.get("first_name", ""),
+    )
 
 
 def _events(reader: Reader, groups: Sequence[Sequence[Json]]) -> Iterator[Event]:
@@ -192,11 +207,30 @@ def _events(reader: Reader, groups: Sequence[Sequence[Json]]) -> Iterator[Event]
             yield from [joined([e for e in events if isinstance(e, Message)])] if len(events) > 1 else events
 
 
+def _kind_of(part: Part, content: bytes) -> str:
+    """Empty for a document."""
+    if part.manner.is_voice:
+        return "voice"
+    if part.manner.is_casual and part.file_name.endswith(".gif"):
+        return "animation"
+    return "photo" if part.is_image and len(content) <= _LARGEST_PHOTO else ""
+
+
+def _mentioning(part: Part, person: Person) -> Part:
+    """A link to a person's id mentions them, whether or not they have a user name."""
+    name = one_line(well_formed(person.label), 32)
+    spans = (
+        Span("link", 0, len(name), f"tg://user?id={person.id}"),
+        *(s.moved(len(name) + 1) for s in part.spans),
+    )
+    return replace(part, text=f"{name} {part.text}", spans=spans)
+
+
 def _envelope(address: Address, part: Part) -> Json:
     reply = {"message_id": int(part.reply_to or 0), "allow_sending_without_reply": True}
     return {
         **_place(address),
-        "reply_parameters": reply if part.reply_to and address.is_group else None,
+        "reply_parameters": reply if part.quoted_in(address) else None,
         "disable_notification": part.is_quiet or None,
     }
 

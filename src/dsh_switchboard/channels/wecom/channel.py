@@ -166,7 +166,7 @@ async def check(settings: WeComSettings, proxy: Proxy, in_use: bool) -> Identity
 
 
 def _identity(settings: WeComSettings) -> Identity:
-    return Identity(settings.bot_name or settings.bot_id)
+    return Identity(settings.bot_name or settings.bot_id, nickname=settings.bot_name)
 
 
 def _markdown(text: str) -> Json:

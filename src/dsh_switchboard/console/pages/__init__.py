@@ -7,10 +7,16 @@ from dsh_switchboard.console.pages import (
     conversations,
     operations,
     overview,
+    personas,
+    presence,
     reference,
+    slang,
     spend,
+    stickers,
 )
 
-PAGES = tuple(
-    module.PAGE for module in (overview, chat, conversations, channels, spend, access, operations, reference)
+PAGES = (
+    *(module.PAGE for module in (overview, chat, conversations, channels, personas)),
+    *(presence.SOCIAL_PAGE, presence.AUTONOMOUS_PAGE),
+    *(module.PAGE for module in (slang, stickers, spend, access, operations, reference)),
 )

@@ -29,7 +29,7 @@ _ROLES = {role.word: role for role in Role if role is not Role.STRANGER}
 async def read(visit: Visit) -> dict[str, Any]:
     services, directory = visit.services, visit.services.directory
     chatting = [link.name for link in services.channels if link.channel.capabilities.attended]
-    skipped = int(visit.value("skip")[:9]) if visit.value("skip").isdecimal() else 0
+    skipped = visit.number("skip")
     return {
         "channels": chatting,
         "rules": directory.rules,
@@ -73,6 +73,12 @@ async def invite(visit: Visit) -> Done:
     return Done(output=f"{visit.text('access-codes.send_note')}\n/pair {code}\n{link}".strip())
 
 
+async def forget(visit: Visit) -> Done:
+    person = visit.known(f"{visit.value('channel')}:private:{visit.value('id')}")
+    await visit.do(person).forget(person.id)
+    return Done(visit.text("ui.done"))
+
+
 async def change_token(visit: Visit) -> Done:
     token = visit.value("token")
     if len(token) < _SHORTEST_TOKEN or not (token.isascii() and token.isprintable()):
@@ -114,9 +120,10 @@ def _hosts(services: Services) -> Iterator[tuple[str | None, str, str]]:
         yield URL(config.deepseek.search_url).host, "search", "DeepSeek"
     for name, provider in settings.providers.items():
         yield URL(provider.url).host, "model", name
+    yield URL(settings.search.address).host, "search", "search"
     yield URL(config.proxy.url).host, "proxy", "proxy"
     if find_spec("faster_whisper"):
         yield URL(os.environ.get("HF_ENDPOINT", "https://huggingface.co")).host, "voice", "voice.model"
 
 
-PAGE = Page("access", read, (grant, invite, change_token, regenerate_token))
+PAGE = Page("access", read, (grant, invite, forget, change_token, regenerate_token))

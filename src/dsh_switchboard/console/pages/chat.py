@@ -35,7 +35,7 @@ async def say(visit: Visit) -> Done:
     address, uploads = _address(visit), visit.form.getall("files", ())
     files = [File(each.filename, each.file.read()) for each in uploads if isinstance(each, web.FileField)]
     persona = read_persona(visit.services.config.home, address.topic or DEFAULT).prompt
-    if (text := visit.value("text").replace("\r\n", "\n")) or files:
+    if (text := visit.value("text")) or files:
         await visit.site.browser.hear(address, visit.language, text, files, persona)
     return Done()
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, get_args
 
 from dsh_switchboard.config.settings import Busy, Trigger
+from dsh_switchboard.console.manners import manners, manners_form
 from dsh_switchboard.console.page import Done, Page
 from dsh_switchboard.console.visit import Visit
 from dsh_switchboard.core.modes import MODES
@@ -33,7 +34,9 @@ async def _all(visit: Visit) -> dict[str, Any]:
     rows = [
         (record, chat, services.model_of(chat).name, pending.get(record.address, 0))
         for record in records[:_MOST_LISTED]
-        if record.address.channel in directory.rules and (chat := directory.chat(record.address))
+        if record.address.channel in directory.rules
+        and not record.address.is_backstage
+        and (chat := directory.chat(record.address))
     ]
     return {"address": None, "rows": rows}
 
@@ -60,6 +63,7 @@ async def _one(visit: Visit) -> dict[str, Any]:
         "settings": [
             (key, choices, in_force[key], _stored(do, key)) for key, choices in _choices(do).items()
         ],
+        "fields": manners_form(do),
         "recent": await services.database.run(inbox.recent, address, _RECENT),
     }
 
@@ -122,4 +126,4 @@ async def answer(visit: Visit) -> Done:
     return Done(visit.text("ui.done"))
 
 
-PAGE = Page("conversations", read, (change, stop, reset, answer))
+PAGE = Page("conversations", read, (change, manners, stop, reset, answer))

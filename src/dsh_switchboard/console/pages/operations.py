@@ -29,8 +29,7 @@ async def doctor(visit: Visit) -> Done:
 
 
 async def retry(visit: Visit) -> Done:
-    number = visit.value("id")[:18]
-    await visit.do().retry_delivery(int(number) if number.isdecimal() else 0)
+    await visit.do().retry_delivery(visit.number("id"))
     return Done(visit.text("ui.queued"))
 
 

@@ -21,6 +21,12 @@ async function post(form, body) {
   }
 }
 
+function show(form, done) {
+  const output = form.querySelector('output')
+  output.className = done.error ? 'failed' : ''
+  output.value = done.error ?? done.output
+}
+
 function restore(form, body) {
   for (const field of form.querySelectorAll('textarea, select, input:not([type=hidden], [type=file])')) {
     field.value = body.get(field.name) + (field.matches('select') ? '' : field.value)
@@ -33,6 +39,7 @@ document.addEventListener('submit', async event => {
   event.preventDefault()
   if (sending.has(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) return
   sending.add(form)
+  clearTimeout(checkTimer)
   button?.classList.add('busy')
   const body = new FormData(form, button)
   const isCleared = 'reset' in form.dataset && !button?.hasAttribute('data-no-reset')
@@ -42,12 +49,23 @@ document.addEventListener('submit', async event => {
   sending.delete(form)
   button?.classList.remove('busy')
   if (done.go) return location.assign(done.go)
-  const output = form.querySelector('output')
-  output.className = done.error ? 'failed' : ''
-  output.value = done.error ?? done.output
+  show(form, done)
   if (done.toast) tell(done.toast)
   await refresh().catch(() => {})
   if (form.matches('#composer')) followers().forEach(toEnd)
+})
+
+// A form with data-check has that action look over it while it is being typed.
+let checkTimer
+document.addEventListener('input', ({ target: { form } }) => {
+  if (!form?.dataset.check) return
+  clearTimeout(checkTimer)
+  const timer = checkTimer = setTimeout(async () => {
+    const body = new FormData(form)
+    body.set('do', form.dataset.check)
+    const done = await post(form, body)
+    if (timer === checkTimer) show(form, done)
+  }, 300)
 })
 
 document.addEventListener('change', ({ target }) => {

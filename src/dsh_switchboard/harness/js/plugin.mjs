@@ -72,10 +72,21 @@ function consult(ctx, endpointFile) {
     reports.set(session, report(720))
   })
 
+  async function imageBlocks(agent, pictures = []) {
+    if (!pictures.length) return []
+    const name = plans.get(agent).allowed ? PATHLESS : 'picture'
+    const saved = await ctx.attachments.saveImages(pictures.map(p => ({ ...p, name, data: Buffer.from(p.data, 'base64') })))
+    return saved.map(attachment => ({ type: 'image', attachment }))
+  }
+
   const define = spec => ({
     ...spec,
-    output: { schema: { type: 'string' }, render: (_args, text) => [{ type: 'text', text }] },
-    execute: async (_args, exec) => (await ask('/call', exec.agent, describe(exec), exec.signal)).text,
+    output: { schema: { type: 'array' }, render: (_args, blocks) => blocks },
+    async execute(_args, exec) {
+      const { text, pictures, endsTurn } = await ask('/call', exec.agent, describe(exec), exec.signal)
+      if (endsTurn) exec.concludeTurn()
+      return [{ type: 'text', text }, ...await imageBlocks(exec.agent, pictures)]
+    },
   })
 
   function adopt(agent, plan) {
@@ -119,11 +130,8 @@ function consult(ctx, endpointFile) {
     const { pictures } = plan
     plan.pictures = {}
     const illustrate = async message => {
-      const shown = pictures[message.source.rpcId]
-      if (!shown?.length) return message
-      const name = plan.allowed ? PATHLESS : 'picture'
-      const saved = await ctx.attachments.saveImages(shown.map(p => ({ ...p, name, data: Buffer.from(p.data, 'base64') })))
-      return { ...message, content: [...message.content, ...saved.map(attachment => ({ type: 'image', attachment }))] }
+      const shown = await imageBlocks(agent, pictures[message.source.rpcId])
+      return shown.length ? { ...message, content: [...message.content, ...shown] } : message
     }
     const [first, ...rest] = await Promise.all(decision.messages.map(illustrate))
     if (!first) return decision

@@ -1,0 +1,1 @@
+"""What the model is told. `behaviour` may be edited in the home; `rules` always follow it."""

@@ -1,0 +1,117 @@
+"""The Attention of `social` and `autonomous` chats: a Presence for each of their conversations."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+
+from sqlalchemy import Connection
+
+from dsh_switchboard.core.conversations import Conversations
+from dsh_switchboard.core.replies import Replies
+from dsh_switchboard.core.seams import Scene
+from dsh_switchboard.core.services import Services
+from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.outbound import Outgoing
+from dsh_switchboard.model.talk import Jotting
+from dsh_switchboard.model.turn import Turn
+from dsh_switchboard.social.bursts import burst, split_burst
+from dsh_switchboard.social.mingling import Mingling
+from dsh_switchboard.social.presence import Presence
+from dsh_switchboard.social.study import Study
+from dsh_switchboard.store import journal, lines, presences
+from dsh_switchboard.store.database import Work
+from dsh_switchboard.text.inert import well_formed
+
+_JOTTED = 500  # characters
+
+
+class Company:
+    def __init__(self, services: Services, conversations: Conversations) -> None:
+        self.study = Study(services, conversations)
+        self._services, self._conversations = services, conversations
+        self._presences: dict[Address, Presence] = {}
+
+    def __iter__(self) -> Iterator[Presence]:
+        return iter(list(self._presences.values()))
+
+    async def load(self) -> None:
+        """Before any turn is picked up, since its end is told to its machine."""
+        stored, awaiting = await self._services.database.run(
+            lambda db: (presences.load_all(db), lines.awaiting(db))
+        )
+        for address in {*stored, *awaiting}:
+            self._add(address, stored.get(address))
+
+    def start(self) -> None:
+        for presence in self:
+            self.stir(presence.address)
+
+    def of(self, address: Address) -> Presence:
+        if address not in self._presences:
+            for presence in self:  # it may be a chat that has got a new id
+                del self._presences[presence.address]
+                presence.address = self._services.directory.current(presence.address)
+                self._presences[presence.address] = presence
+        return self._presences.get(address) or self._add(address)
+
+    def stir(self, address: Address) -> None:
+        directory = self._services.directory
+        if address in self._presences or directory.chat(address).mode.is_self_paced:
+            self._attend(self.of(address))
+
+    def settings_changed(self, chat: Address) -> None:
+        for presence in self:
+            if presence.address.chat == chat.chat:
+                self._attend(presence)
+
+    def speech(self, replies: Replies, text: str) -> list[Outgoing]:
+        presence = self.of(replies.address)
+        machine, moment = presence.machine, presence.moment()
+        if not isinstance(machine, Mingling) or (machine.wake and machine.wake.reason == "digest"):
+            return []
+        texts = split_burst(text, machine.room(moment))
+        if texts:
+            machine.spoke(len(texts), moment)
+        # A person quotes what they answer only if other talk has come between.
+        is_buried = bool(machine.wake and machine.wake.calls and machine.heard > max(machine.wake.calls))
+        return burst(texts, presence.random, replies.entry.message.ref if is_buried else "")
+
+    def turn_over(self, address: Address, code: str) -> Work:
+        return self.of(address).turn_over(code)
+
+    def turn_ended(self, scene: Scene, turn: Turn) -> None:
+        """The tool log."""
+        if scene.address not in self._presences or not turn.calls:
+            return
+        jottings = [
+            Jotting(
+                time.time(),
+                "tool",
+                well_formed(call.name[:64]) + " ✗" * (not call.succeeded),
+                self._jotted(call.arguments),
+            )
+            for call in turn.calls.values()
+        ]
+        self._services.database.run(journal.add, scene.address, *jottings)
+
+    def _jotted(self, text: str) -> str:
+        return well_formed(self._services.config.secrets.mask(text)[:_JOTTED])
+
+    def _attend(self, presence: Presence) -> None:
+        address = presence.address
+        if self._services.directory.chat(address).mode.is_self_paced:
+            presence.stir()
+            return
+        del self._presences[address]
+
+        def retire(db: Connection) -> None:
+            presences.remove(db, address)
+            lines.mark_read(db, address, None)
+
+        self._services.database.run(retire)
+
+    def _add(self, address: Address, state: object = None) -> Presence:
+        presence = Presence(self._services, self._conversations, self.study, address, state)
+        self._presences[address] = presence
+        return presence

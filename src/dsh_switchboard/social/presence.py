@@ -1,0 +1,208 @@
+"""One conversation's machine, kept in step with the log, the clock and the conversation's turns."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from functools import cache
+from random import Random
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+from pydantic import Discriminator, TypeAdapter
+from sqlalchemy import Connection
+
+from dsh_switchboard.core.chat_log import ChatLog
+from dsh_switchboard.core.conversations import Conversations
+from dsh_switchboard.core.instructions import persona_of
+from dsh_switchboard.core.modes import SOCIAL
+from dsh_switchboard.core.seams import Scene
+from dsh_switchboard.core.services import Services
+from dsh_switchboard.model.chat import Address, Person
+from dsh_switchboard.model.outbound import Outgoing
+from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.records import Entry
+from dsh_switchboard.model.talk import Jotting, Line
+from dsh_switchboard.social import clock
+from dsh_switchboard.social.machine import Machine, Moment, Wake
+from dsh_switchboard.social.mingling import Mingling
+from dsh_switchboard.social.study import Study
+from dsh_switchboard.social.summons import Summons
+from dsh_switchboard.social.waking import Waking
+from dsh_switchboard.store import inbox, journal, lines, presences
+from dsh_switchboard.store.database import Work
+
+log = logging.getLogger(__name__)
+
+LONGEST_TURN = 15 * 60.0
+_GIVEN_UP = ("STOPPED", "SUSPENDED", "NOT_ALLOWED", "INTERRUPTED", "BUDGET_DAY", "BUDGET_MONTH")
+_CHECK_TURN_EVERY, _AFTER_A_FAULT = 30.0, 10.0
+
+
+@cache
+def stored_machine() -> TypeAdapter[Mingling | Waking]:
+    return TypeAdapter(Annotated[Mingling | Waking, Discriminator("mode")])
+
+
+class Presence:
+    def __init__(
+        self,
+        services: Services,
+        conversations: Conversations,
+        study: Study,
+        address: Address,
+        state: Any = None,
+    ) -> None:
+        self.address, self.random = address, Random()
+        self.talk = asyncio.Event()
+        """Set whenever a line is heard, for whoever waits for one."""
+        self._services, self._conversations, self._study = services, conversations, study
+        self._machine: Mingling | Waking = stored_machine().validate_python(state) if state else Mingling()
+        self._saved, self._news = state, asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def machine(self) -> Mingling | Waking:
+        """From one mode to the other, what both have is carried over."""
+        kind = Mingling if self._services.directory.chat(self.address).mode is SOCIAL else Waking
+        if not isinstance(self._machine, kind):
+            shared = {each.name: getattr(self._machine, each.name) for each in fields(Machine)}
+            self._machine = replace(kind(**shared), urge=None)
+        return self._machine
+
+    @property
+    def log(self) -> ChatLog:
+        return ChatLog(self._services, self.address)
+
+    def moment(self) -> Moment:
+        services, chat = self._services, self._services.directory.chat(self.address)
+        link = services.links[self.address.channel]
+        names = (*persona_of(services, chat).head.nicknames, link.identity.nickname if link.identity else "")
+        zone = ZoneInfo(services.config.timezone)
+        return Moment(
+            clock.now(),
+            self.random,
+            chat.manners,
+            zone,
+            self.address.is_group,
+            names,
+            link.paced,
+            chat.silent,
+        )
+
+    def stir(self) -> None:
+        self._news.set()
+        if self._task is None or self._task.done():
+            self._task = self._services.tasks.spawn(self._run())
+
+    def saving(self) -> Work:
+        """Of the state as it is now."""
+        address, state = self.address, stored_machine().dump_python(self.machine, mode="json")
+        self._saved = state
+        return lambda db: presences.save(db, address, state)
+
+    def turn_over(self, code: str) -> Work:
+        """In private a failure is told, with a way to retry, so it is not tried again unasked."""
+        is_retried = self.address.is_group and code not in _GIVEN_UP
+        read = self.machine.turn_over(
+            "done" if not code else "failed" if is_retried else "dropped", self.moment()
+        )
+        address, save = self.address, self.saving()
+        self.stir()
+
+        def record(db: Connection) -> None:
+            lines.mark_read(db, address, read)
+            save(db)
+
+        return record
+
+    async def say(self, messages: Sequence[Outgoing], along: Work | None = None) -> None:
+        self.machine.spoke(len(messages), self.moment())
+        save = self.saving()
+        await self._services.delivery.post(
+            self.address, *messages, along=lambda db: (save(db), along and along(db))
+        )
+
+    async def _run(self) -> None:
+        while self._services.directory.chat(self.address).mode.is_self_paced and self._conversations.serves(
+            self.address
+        ):
+            self._news.clear()
+            try:
+                next_at = await self._advance()
+            except Exception:
+                log.exception("%s could not be attended to.", self.address.key)
+                next_at = clock.now() + _AFTER_A_FAULT
+            if next_at == math.inf and not self._news.is_set():
+                return
+            await clock.wait(self._news, next_at)
+
+    async def _advance(self) -> float:
+        """Returns when to look again."""
+        database = self._services.database
+        heard = await database.run(lines.unheard, self.address, self.machine.heard)
+        moment = self.moment()
+        for line in heard:
+            self.machine.hear(line, moment)
+        if heard:
+            self.talk.set()
+        if len(heard) == lines.HEARD_AT_ONCE:
+            self._news.set()
+        if self.machine.wake:
+            await self._mind_turn()
+        elif wake := self.machine.advance(moment):
+            await self._begin(wake)
+        await self._study.consider(self.address, self.machine, moment)
+        if stored_machine().dump_python(self.machine, mode="json") != self._saved:
+            await database.run(self.saving())
+        return clock.now() + _CHECK_TURN_EVERY if self.machine.wake else self.machine.next_at(self.moment())
+
+    async def _mind_turn(self) -> None:
+        """Being busy is read off the conversation, so nothing can leave it stuck."""
+        conversation = self._conversations.get(self.address)
+        if not any(entry.message.is_wake for entry in conversation.backlog):
+            await self._services.database.run(self.turn_over("INTERNAL"))
+        for session in conversation.sessions:
+            if session.running and session.running.age > LONGEST_TURN:
+                await conversation.refuse(session, Problem("TURN_TIMEOUT"))
+
+    async def _begin(self, wake: Wake) -> None:
+        services, conversation = self._services, self._conversations.get(self.address)
+        calls = await services.database.run(lines.numbered, self.address, list(wake.calls))
+        is_moot = wake.reason in ("call", "reminder") and not calls  # they were recalled
+        principal = None if is_moot else await self._principal(calls)
+        if principal is None:
+            await services.database.run(self.turn_over("NOT_ALLOWED"))
+            return
+        summons = Summons(self.log, self.machine, wake)
+        message = await summons.message(principal, calls, is_new_session=await conversation.current() is None)
+        entry, save = Entry(message, message.sent_at), self.saving()
+        jotting = Jotting(message.sent_at, "wake", wake.reason, principal.label if calls else "")
+        address = self.address
+
+        def record(db: Connection) -> None:
+            inbox.add(db, entry)
+            journal.add(db, address, jotting)
+            save(db)
+
+        await services.database.run(record)
+        conversation = self._conversations.get(self.address)
+        conversation.backlog.add(entry)
+        conversation.wake()
+
+    async def _principal(self, calls: Sequence[Line]) -> Person | None:
+        """The last caller who may still prompt and pay, so that one who cannot silences nobody else."""
+        if calls and not self.address.is_group:
+            return calls[-1].message.sender  # if they may not, they are told
+        nobody = Person("" if self.address.is_group else self.address.id)
+        for person in {line.message.sender.id: line.message.sender for line in reversed(calls)}.values() or [
+            nobody
+        ]:
+            if not await self._services.objection(
+                Scene(self.address, "", True, "", person, is_prompted=bool(calls))
+            ):
+                return person
+        return None

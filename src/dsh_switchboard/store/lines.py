@@ -1,0 +1,187 @@
+"""Each chat's log. An erased line keeps its key, so that the platform cannot deliver it again."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
+
+from dsh_switchboard.model.chat import Address, Person
+from dsh_switchboard.model.inbound import LONGEST_MESSAGE, Message
+from dsh_switchboard.model.talk import Heard, Line
+from dsh_switchboard.store.schema import in_chat, lines
+from dsh_switchboard.text.inert import well_formed
+
+HEARD_AT_ONCE = 500
+_MESSAGE = TypeAdapter(Message)
+_KNOWN = select(lines.c.key).where(lines.c.key.in_(bindparam("keys", expanding=True)))
+_INSERT = lines.insert()
+_KEPT = lines.c.message.is_not(None)
+_UNHEARD = (
+    select(
+        lines.c.id, lines.c.sender, func.substr(lines.c.text, 1, 2_000), lines.c.is_direct, lines.c.is_poke
+    )
+    .where(lines.c.address == bindparam("address"), lines.c.is_unread, lines.c.id > bindparam("after"))
+    .order_by(lines.c.id)
+    .limit(HEARD_AT_ONCE)
+)
+_LOOKED_AT_FOR_SPEAKERS = 5_000
+
+
+def add(db: Connection, messages: Sequence[Message], unread: Collection[Address] = ()) -> None:
+    """Those that are not here yet. In the conversations named, they wait for the agent."""
+    by_key = {message.key: message for message in messages}
+    known = set(db.scalars(_KNOWN, {"keys": list(by_key)}))
+    rows = [
+        {"key": key, "address": message.address.key, "is_unread": message.address in unread, **_row(message)}
+        for key, message in by_key.items()
+        if key not in known
+    ]
+    if rows:
+        db.execute(_INSERT, rows)
+
+
+def add_own(db: Connection, address: Address, text: str, ref: str) -> None:
+    message = Message(f"own:{secrets.token_hex(8)}", address, Person(""), text, time.time(), ref)
+    db.execute(_INSERT, {"key": message.key, "address": address.key, "is_unread": False, **_row(message)})
+
+
+def revise(db: Connection, line: Line) -> None:
+    db.execute(lines.update().where(lines.c.id == line.number, _KEPT), _row(line.message))
+
+
+def unheard(db: Connection, address: Address, after: int) -> list[Heard]:
+    return [Heard(*row) for row in db.execute(_UNHEARD, {"address": address.key, "after": after})]
+
+
+def awaiting(db: Connection) -> list[Address]:
+    """The conversations that have unread lines."""
+    return list(map(Address.parse, db.scalars(select(lines.c.address).where(lines.c.is_unread).distinct())))
+
+
+def conversations(db: Connection) -> list[Address]:
+    """Those that have a log. It hops along the index, where DISTINCT would read all of it."""
+    found = [""]
+    while following := db.scalar(select(func.min(lines.c.address)).where(lines.c.address > found[-1])):
+        found.append(following)
+    return list(map(Address.parse, found[1:]))
+
+
+def count_unread(db: Connection, address: Address) -> int:
+    return db.scalar(select(func.count()).where(lines.c.address == address.key, lines.c.is_unread)) or 0
+
+
+def mark_read(db: Connection, address: Address, numbers: Collection[int] | None) -> None:
+    """None for all."""
+    among = () if numbers is None else (lines.c.id.in_(numbers),)
+    db.execute(
+        lines.update().where(lines.c.address == address.key, lines.c.is_unread, *among), {"is_unread": False}
+    )
+
+
+def numbered(db: Connection, address: Address, numbers: Collection[int]) -> list[Line]:
+    return _read(db, lines.c.address == address.key, lines.c.id.in_(numbers), most=len(numbers))
+
+
+def unread(
+    db: Connection, address: Address, most: int, after: int, but: Collection[int], *, oldest: bool = False
+) -> list[Line]:
+    wanted = (lines.c.address == address.key, lines.c.is_unread, lines.c.id > after, lines.c.id.not_in(but))
+    return _read(db, *wanted, most=most, oldest=oldest)
+
+
+def latest(
+    db: Connection,
+    address: Address,
+    most: int,
+    before: int | None = None,
+    words: Sequence[str] = (),
+    sender: str | None = None,
+) -> list[Line]:
+    wanted = [lines.c.address == address.key, *(lines.c.text.icontains(w, autoescape=True) for w in words)]
+    wanted += [lines.c.id < before] if before else []
+    return _read(db, *wanted, *([] if sender is None else [lines.c.sender == sender]), most=most)
+
+
+def said_since(db: Connection, chat: Address, after: int, most: int) -> list[Line]:
+    """By people, in the chat and its topics."""
+    return _read(db, in_chat(lines, chat), lines.c.id > after, lines.c.sender != "", most=most)
+
+
+def numbers_of(db: Connection, address: Address, refs: Collection[str]) -> dict[str, int]:
+    query = select(lines.c.ref, lines.c.id).where(
+        lines.c.address == address.key, lines.c.ref.in_(refs), _KEPT
+    )
+    return dict(db.execute(query).tuples().all())
+
+
+def speakers(db: Connection, address: Address) -> list[tuple[Person, int]]:
+    """Who has spoken lately, the latest first, each with how often."""
+    here = (lines.c.address == address.key, lines.c.sender != "")
+    recent = select(lines.c.id, lines.c.sender).where(*here).order_by(lines.c.id.desc())
+    sample = recent.limit(_LOOKED_AT_FOR_SPEAKERS).subquery()
+    last = (
+        select(func.max(sample.c.id).label("id"), func.count().label("n"))
+        .group_by(sample.c.sender)
+        .subquery()
+    )
+    query = select(lines.c.message, last.c.n).join(last, lines.c.id == last.c.id).order_by(lines.c.id.desc())
+    return [(Person(**message["sender"]), count) for message, count in db.execute(query)]
+
+
+def erase(db: Connection, which: ColumnElement[bool], quoting: ColumnElement[bool]) -> list[Message]:
+    """Those lines, and the quotes in those others. Returns what went, for the sake of its files."""
+    with_files = _read(db, which | quoting, lines.c.has_files, most=None)
+    left = set(db.scalars(select(lines.c.id).where(quoting, ~which, lines.c.has_files)))
+    blank = {"sender": "", "text": "", "message": None, "is_unread": False}
+    db.execute(lines.update().where(which | quoting), {"quote": None, "quoted": "", "replying_to": ""})
+    db.execute(lines.update().where(which), blank)
+    return [_quoted_part(line.message) if line.number in left else line.message for line in with_files]
+
+
+def _quoted_part(message: Message) -> Message:
+    return replace(message, attachments=tuple(each for each in message.attachments if each.quoted))
+
+
+def _read(db: Connection, *where: ColumnElement[bool], most: int | None, oldest: bool = False) -> list[Line]:
+    """The newest, or the oldest; either way in the order in which they were said."""
+    query = select(lines).where(_KEPT, *where).order_by(lines.c.id if oldest else lines.c.id.desc())
+    return sorted(map(_line, db.execute(query.limit(most))), key=lambda line: line.number)
+
+
+def _row(message: Message) -> dict[str, Any]:
+    """The quote is apart, so that it can be erased with the words that it repeats."""
+    rest = _MESSAGE.dump_python(
+        message, exclude={"address", "text", "replying_to", "chat_title"}, exclude_defaults=True
+    )
+    files = rest.pop("attachments", ())
+    quote = {"quote": rest.pop("quote", None), "attachments": [each for each in files if each.get("quoted")]}
+    return {
+        "at": message.sent_at,
+        "ref": well_formed(message.ref),
+        "sender": message.sender.id,
+        "text": well_formed(message.text[:LONGEST_MESSAGE]),
+        "is_direct": message.addressed or not message.address.is_group,
+        "is_poke": message.is_poke,
+        "has_files": bool(files),
+        "message": rest | {"attachments": [each for each in files if not each.get("quoted")]},
+        "replying_to": well_formed(message.replying_to),
+        "quoted": message.quote.author.id if message.quote else "",
+        "quote": quote if any(quote.values()) else None,
+    }
+
+
+def _line(row: Row[*tuple[Any, ...]]) -> Line:
+    quote = row.quote or {"quote": None, "attachments": []}
+    whole = {**row.message, **quote, "attachments": quote["attachments"] + row.message["attachments"]}
+    return Line(
+        row.id,
+        _MESSAGE.validate_python(
+            whole | {"address": Address.parse(row.address), "text": row.text, "replying_to": row.replying_to}
+        ),
+    )
