@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 import platformdirs
 
 from dsh_switchboard.model.problem import SetupError
+
+LEAST_ROOM = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,9 @@ class Home:
             self.path.chmod(0o700)
         except OSError as error:
             raise SetupError(f"{self.path} cannot be used: {error.strerror}. Set SWITCHBOARD_HOME.") from None
+
+    def is_full(self) -> bool:
+        return shutil.disk_usage(self.path).free < LEAST_ROOM
 
     @property
     def config(self) -> Path:
@@ -67,11 +73,13 @@ class Home:
         return self.path / "gateway.json"
 
 
-def write_private(path: Path, text: str) -> None:
-    """Replace a file in one step, readable by the user alone."""
+def write_private(path: Path, text: str, encoding: str = "utf-8") -> None:
+    """Replace a file in one step, readable by the user alone. A failure leaves nothing behind."""
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with tempfile.NamedTemporaryFile(
-        "w", encoding="utf-8", newline="", dir=path.parent, delete=False
-    ) as file:
-        file.write(text)
-    Path(file.name).replace(path)
+    descriptor, unfinished = tempfile.mkstemp(dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "w", encoding=encoding, newline="") as file:
+            file.write(text)
+        Path(unfinished).replace(path)
+    finally:
+        Path(unfinished).unlink(missing_ok=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import filelock
 
@@ -34,9 +35,15 @@ def sole_instance(home: Home) -> Iterator[None]:
 
 
 def is_running(home: Home) -> bool:
-    home.create()
+    return is_held(home.lock)
+
+
+def is_held(lock: Path) -> bool:
+    """It creates nothing."""
+    if not lock.exists():
+        return False
     try:
-        with filelock.FileLock(home.lock, blocking=False):
+        with filelock.FileLock(lock, blocking=False):
             return False
     except filelock.Timeout:
         return True

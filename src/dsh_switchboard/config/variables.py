@@ -26,6 +26,10 @@ def is_reference(text: str) -> bool:
     return bool(_VARIABLE.fullmatch(text) or _STORED.fullmatch(text))
 
 
+def names_in(text: str) -> list[str]:
+    return _VARIABLE.findall(text)
+
+
 def read_text(path: Path) -> str:
     """A missing file is an empty one."""
     try:
