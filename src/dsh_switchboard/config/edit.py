@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+import tempfile
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import dotenv
@@ -17,22 +20,52 @@ from dsh_switchboard.config.home import Home, write_private
 from dsh_switchboard.config.variables import read_text
 from dsh_switchboard.model.problem import SetupError
 
+_BOM = "\ufeff"
+_COMMENTED_HEADER = re.compile(r"^((?:[ \t]*#.*\n\n*)+)([ \t]*\[.+\])", re.MULTILINE)
+
 
 def save_secret(home: Home, name: str, value: str) -> str:
     """Returns the reference to write in config.toml."""
-    write_private(home.dotenv, read_text(home.dotenv))
-    dotenv.set_key(home.dotenv, name, value, encoding="utf-8")
+    _edit_dotenv(home, lambda copy: dotenv.set_key(copy, name, value, encoding="utf-8"))
     return f"${{{name}}}"
+
+
+def remove_secret(home: Home, name: str) -> None:
+    _edit_dotenv(home, lambda copy: dotenv.unset_key(copy, name, encoding="utf-8"))
+
+
+def _edit_dotenv(home: Home, edit: Callable[[Path], object]) -> None:
+    """On a plain copy, because the library knows neither a BOM nor CRLF."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_private(copy := Path(scratch, ".env"), read_text(home.dotenv))
+        edit(copy)
+        _rewrite(home.dotenv, read_text(copy))
+
+
+def _rewrite(path: Path, text: str) -> None:
+    """With the BOM and the line endings that it had. A link stays a link."""
+    before = _as_saved(path)
+    if "\r\n" in before:
+        text = text.replace("\n", "\r\n")
+    write_private(path.resolve(), _BOM * before.startswith(_BOM) + text)
+
+
+def copy_exactly(source: Path, target: Path) -> None:
+    write_private(target.resolve(), _as_saved(source))
+
+
+def _as_saved(path: Path) -> str:
+    return path.read_bytes().decode() if read_text(path) else ""
 
 
 @contextmanager
 def undone_on_error(home: Home) -> Iterator[None]:
-    before = {path: read_text(path) for path in (home.config, home.dotenv)}
+    before = {path: _as_saved(path) for path in (home.config, home.dotenv)}
     try:
         yield
     except Exception:
         for path, text in before.items():
-            write_private(path, text)
+            write_private(path.resolve(), text)
         raise
 
 
@@ -45,9 +78,15 @@ def written_table(home: Home, *names: str) -> dict[str, Any]:
 
 
 def remove_table(home: Home, parent: str, name: str) -> None:
+    """A comment that leads up to the next table stays, though the library counts it to this one."""
     document = _document(home)
+    before = tomlkit.dumps(document)
     document.get(parent, {}).pop(name, None)
-    _write(home, document)
+    text = tomlkit.dumps(document)
+    for comment, header in _COMMENTED_HEADER.findall(before):
+        if comment + header not in text:
+            text = f"\n{text}".replace(f"\n{header}", f"\n{comment}{header}", 1)[1:]
+    _write(home, document, text)
 
 
 def _document(home: Home) -> tomlkit.TOMLDocument:
@@ -76,15 +115,14 @@ def save_settings(home: Home, table: tuple[str, ...], values: Mapping[str, Any],
             target.pop(key, None)
         else:
             target[key] = value
-    _write(home, document)
+    _write(home, document, tomlkit.dumps(document))
 
 
-def _write(home: Home, document: tomlkit.TOMLDocument) -> None:
+def _write(home: Home, document: tomlkit.TOMLDocument, text: str) -> None:
     """Among dotted keys, the library can put a header where it captures the keys that follow."""
-    text = tomlkit.dumps(document)
     with suppress(tomllib.TOMLDecodeError):
         if _filled(tomllib.loads(text)) == _filled(document.unwrap()):
-            return write_private(home.config, text)
+            return _rewrite(home.config, text)
     raise SetupError(f"{home.config} was not changed: write its dotted keys under [table] headers first.")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Mapping
@@ -11,13 +12,13 @@ import dotenv
 from pydantic import SecretStr, TypeAdapter, ValidationError
 from yarl import URL
 
-from dsh_switchboard.config.edit import remove_table, save_secret, save_settings, written_table
+from dsh_switchboard.config.edit import remove_secret, remove_table, save_secret, save_settings, written_table
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.load import DEEPSEEK_MODEL, Config
 from dsh_switchboard.config.mistakes import Mistake, explain_invalid
 from dsh_switchboard.config.settings import ChannelSettings, WebAddress
 from dsh_switchboard.config.spending import NO_LIMIT
-from dsh_switchboard.config.variables import is_reference, read_text
+from dsh_switchboard.config.variables import is_reference, names_in
 from dsh_switchboard.model.spend import Currency, Money
 
 Typed = Mapping[str, Any]
@@ -54,7 +55,7 @@ def save_endpoint(home: Home, api: str, url: str, key: str, model: str) -> None:
         "api": api,
         "url": url,
         "models": [model],
-        "key": key and save_secret(home, "MODEL_API_KEY", key),
+        "key": key and _save_secret_of(home, ("providers", "custom"), "key", "MODEL_API_KEY", key),
     }
     comment = "Set context_window too if the model's is not 128000 tokens."
     save_settings(home, ("providers", "custom"), provider, comment)
@@ -103,21 +104,44 @@ def save_channel(home: Home, name: str, settings: ChannelSettings, typed: Typed)
         if entered is None:
             values[key] = None
         elif is_secret:
-            values[key] = save_secret(home, _variable(name, key), entered)
+            values[key] = _save_secret_of(home, ("channels", name), key, _variable(name, key), entered)
     save_settings(home, ("channels", name), values, _ACCESS_COMMENT)
+
+
+def _save_secret_of(home: Home, table: tuple[str, ...], key: str, variable: str, value: str) -> str:
+    """Under a numbered name, if `variable` is the user's own or something else refers to it."""
+    saved, used = saved_variables(home), used_variables(home)
+    own = written_table(home, *table).get(key)
+
+    def is_free(name: str) -> bool:
+        if own == f"${{{name}}}":
+            return used.count(name) == 1 or saved.get(name) == value
+        return name not in used and (saved.get(name) or value) == value
+
+    numbered = (f"{variable}_{number}" for number in itertools.count(2))
+    return save_secret(home, next(filter(is_free, itertools.chain([variable], numbered))), value)
 
 
 def remove_channel(home: Home, name: str) -> None:
     """With the secrets that set-up saved for it, unless something else refers to them."""
-    variables = [_variable(name, key) for key in written_table(home, "channels", name)]
+    ours = [
+        variable
+        for key, value in written_table(home, "channels", name).items()
+        for variable in names_in(str(value))
+        if re.fullmatch(rf"{_variable(name, key)}(_\d+)?", variable)
+    ]
     remove_table(home, "channels", name)
-    for variable in set(variables) & _saved(home).keys():
-        if f"${{{variable}}}" not in read_text(home.config):
-            dotenv.unset_key(home.dotenv, variable, encoding="utf-8")
+    for variable in saved_variables(home).keys() & set(ours) - set(used_variables(home)):
+        remove_secret(home, variable)
 
 
-def _saved(home: Home) -> Mapping[str, str | None]:
+def saved_variables(home: Home) -> Mapping[str, str | None]:
     return dotenv.dotenv_values(home.dotenv, interpolate=False, encoding="utf-8-sig")
+
+
+def used_variables(home: Home) -> list[str]:
+    """Once for each time that config.toml refers to one."""
+    return names_in(str(written_table(home)))
 
 
 def _variable(channel: str, key: str) -> str:
@@ -128,4 +152,4 @@ def _variable(channel: str, key: str) -> str:
 
 def shadowed(home: Home) -> list[str]:
     """The names in .env that the environment overrides."""
-    return [name for name, value in _saved(home).items() if os.environ.get(name, value) != value]
+    return [name for name, value in saved_variables(home).items() if os.environ.get(name, value) != value]
