@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import sqlite3
 from pathlib import Path
 
 import sqlalchemy
@@ -10,11 +12,18 @@ from sqlalchemy import Connection
 from dsh_switchboard.model.problem import SetupError
 from dsh_switchboard.store.schema import REVISION
 
+log = logging.getLogger(__name__)
+
+
+def revision_of(connection: Connection) -> str | None:
+    """None for an empty database."""
+    if not sqlalchemy.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
 
 def migrate(connection: Connection, path: Path) -> None:
-    revision = None
-    if sqlalchemy.inspect(connection).has_table("alembic_version"):
-        revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    revision = revision_of(connection)
     if revision == REVISION:
         return
     if revision and revision > REVISION:
@@ -27,5 +36,21 @@ def migrate(connection: Connection, path: Path) -> None:
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver opens no transaction for schema changes
+    if revision:
+        _keep_copy(path, revision)
     command.upgrade(settings, REVISION)
     connection.commit()
+
+
+def _keep_copy(path: Path, revision: str) -> None:
+    """The way back to the earlier release."""
+    from dsh_switchboard.store.sqlite_file import copy_database
+
+    copy = path.with_name(f"{path.name}.{revision}.bak")
+    try:
+        copy_database(path, copy)
+    except (OSError, sqlite3.Error) as error:
+        raise SetupError(
+            f"{path} was left as it is, because it could not be copied before its upgrade: {error}."
+        ) from None
+    log.info("Upgrading the database. A copy of it as it was is in %s.", copy)
