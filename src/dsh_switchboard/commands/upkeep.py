@@ -2,59 +2,27 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator
 from typing import get_args
 
-from dsh_switchboard import __version__
-from dsh_switchboard.commands.conversation import channel_line
 from dsh_switchboard.core.seams import Command, Invocation, Refusal
-from dsh_switchboard.core.upkeep import Checkup
 from dsh_switchboard.harness.plugins import Change
-from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.chat import Role
 from dsh_switchboard.model.outbound import Button, Outgoing
 from dsh_switchboard.text.inert import code_block, escape
 
 _LINES, _MOST_LINES, _LONGEST_LINE = 30, 200, 300
-_TROUBLE = re.compile(r"\S+ \S+ (WARNING|ERROR|CRITICAL) ")
 _CHANGES: dict[str, Change] = {change: change for change in get_args(Change)}
 
 
 async def doctor(call: Invocation) -> Outgoing:
-    checkup = await call.do.checkup()
-    is_well = not checkup.problems and not any(link.problem for link in checkup.links)
-    return Outgoing("\n".join(findings(checkup, call.say)), "notice" if is_well else "error")
-
-
-def findings(checkup: Checkup, say: Texts) -> Iterator[str]:
-    yield say(
-        "doctor.versions", ours=__version__, harness=checkup.harness_version or "—", model=checkup.model
-    )
-    yield from (f"\n{say.problem(problem)}\n" for problem in checkup.problems)
-    yield from (channel_line(link, say) for link in checkup.links)
-    yield say(
-        "doctor.storage",
-        free=f"{checkup.free_bytes / 2**30:.1f}",
-        unsent=checkup.unsent,
-        failed=checkup.given_up,
-    )
-    if exposure := checkup.exposure:
-        yield "\n" + say("doctor.uploads" if exposure.uploads else "doctor.no_uploads")
-        yield from (f"- {say(f'upload.{upload}')}" for upload in exposure.uploads)
-        yield "\n" + say("doctor.plugins" if exposure.foreign_plugins else "doctor.no_plugins")
-        yield from (f"- {escape(name)}" for name in exposure.foreign_plugins)
-
-
-def log_filter(typed: str) -> Callable[[str], bool]:
-    wanted = typed.casefold()
-    return lambda line: bool(_TROUBLE.match(line)) if wanted == "errors" else wanted in line.casefold()
+    report = await call.do.checkup(call.say)
+    return Outgoing(report.as_markdown(), "notice" if report.is_well else "error")
 
 
 async def logs(call: Invocation) -> str:
     is_count = call.argument.isdecimal()
     count = min(int(call.argument[:9]), _MOST_LINES) if is_count else _LINES
-    lines = await call.do.log_lines(count, log_filter("" if is_count else call.argument))
+    lines = await call.do.log_lines(count, "" if is_count else call.argument)
     return (
         code_block("\n".join(line[:_LONGEST_LINE] for line in lines))
         if lines

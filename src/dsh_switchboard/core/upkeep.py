@@ -3,83 +3,56 @@
 from __future__ import annotations
 
 import asyncio
-import shutil
 import time
-from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from dsh_switchboard.core.actor import Actor, needing_harness
 from dsh_switchboard.core.files import largest_file
-from dsh_switchboard.core.links import Link
+from dsh_switchboard.core.modes import CHAT
 from dsh_switchboard.core.seams import Refusal
-from dsh_switchboard.harness.plugins import Bundle, Change, Exposure
-from dsh_switchboard.harness.rpc import HarnessAway
+from dsh_switchboard.harness.plugins import Bundle, Change
+from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.model.inbound import LONGEST_MESSAGE
 from dsh_switchboard.model.outbound import File, Outgoing
-from dsh_switchboard.model.problem import Problem, ProblemError
+from dsh_switchboard.model.problem import ProblemError
 from dsh_switchboard.model.records import Parcel
 from dsh_switchboard.store import outbox
+from dsh_switchboard.store.logbook import Logbook, log_filter
 
-_HARNESS_START = 30.0
+if TYPE_CHECKING:  # the doctor is loaded when it is first called
+    from dsh_switchboard.doctor.exam import Vitals
+    from dsh_switchboard.doctor.report import Report
+
 _STUCK_AFTER = 30.0
 _MOST_LISTED = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Checkup:
-    harness_version: str
-    model: str
-    problems: list[Problem]
-    links: list[Link]
-    free_bytes: int
-    unsent: int
-    given_up: int
-    exposure: Exposure | None
-    """Of an attached Harness, whose settings are its user's."""
-
-
 class Upkeep(Actor):
-    async def checkup(self) -> Checkup:
+    async def checkup(self, say: Texts) -> Report:
+        from dsh_switchboard.doctor import examine
+        from dsh_switchboard.doctor.exam import Exam
+
+        return await examine(Exam(self.services.config, await self.vitals(), say))
+
+    async def vitals(self) -> Vitals:
+        from dsh_switchboard.doctor.exam import Vitals, harness_vitals
+
         self.require(Role.OWNER, in_private=True)
-        services, harness, exposure = self.services, self.services.harness, None
-        with suppress(TimeoutError):
-            await asyncio.wait_for(harness.tried.wait(), _HARNESS_START)
-        model, problems = services.model_of(self.chat), list(filter(None, [harness.problem, harness.warning]))
-        if not services.config.has_model:
-            problems.append(Problem("MISSING_CREDENTIAL"))
-        with suppress(HarnessAway):
-            await harness.refresh_catalog()
-            if services.config.has_model and not harness.catalog.find(model.name):
-                problems.append(Problem("UNKNOWN_MODEL", f"the Harness does not list {model.name}"))
-            exposure = await harness.plugins.exposure() if services.config.is_attached else None
-        free = (await asyncio.to_thread(shutil.disk_usage, services.config.home.path)).free
-        unsent, given_up = await services.database.run(outbox.count)
-        return Checkup(
-            harness.version,
-            model.name,
-            problems,
-            services.channels,
-            free,
-            unsent,
-            given_up,
-            exposure,
+        services = self.services
+        ours = (tool.name for tool in services.tools.values() if CHAT.name in tool.modes)
+        return Vitals(
+            await harness_vitals(services.config, services.harness, self.chat.model),
+            {link.name: (link.state, link.problem) for link in services.channels},
+            frozenset(ours).union(CHAT.allowed_tools or ()),
         )
 
-    async def log_lines(self, count: int, wanted: Callable[[str], bool]) -> list[str]:
+    async def log_lines(self, count: int, typed_filter: str) -> list[str]:
         self.require(Role.OWNER, in_private=True)
-
-        def read() -> list[str]:
-            with (
-                suppress(FileNotFoundError),
-                self.services.config.home.log.open(encoding="utf-8", errors="replace") as log,
-            ):
-                return list(deque(filter(wanted, map(str.rstrip, log)), maxlen=count))
-            return []
-
-        return await asyncio.to_thread(read)
+        return await asyncio.to_thread(
+            Logbook(self.services.config.home.log).last, count, log_filter(typed_filter)
+        )
 
     def prepare_restart(self) -> Callable[[], None]:
         """Returns what does it, so that the reply can be stored first."""
