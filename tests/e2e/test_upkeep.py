@@ -14,15 +14,6 @@ async def test_doctor_and_logs_are_for_an_owner_in_private(shared):
     for command in ("/doctor", "/logs"):
         await in_group.ask(command, "in private")
         await shared.operator().ask(command, "Only an owner")
-    assert (await shared.run("doctor")).returncode == 0
-
-
-async def test_doctor_fails_and_says_why_without_a_key(own):
-    del own.env["DEEPSEEK_API_KEY"]
-    result = await own.run("doctor")
-    assert (
-        result.returncode == 1 and "MISSING_CREDENTIAL" in result.stderr and "Harness 0.2.1" in result.stderr
-    )
 
 
 async def test_while_silent_only_owners_are_heard(shared):

@@ -73,6 +73,7 @@ class Telegram:
         self.downloads = 0
         self.pinned: set[int] = set()
         self.webhook = ""
+        self.abilities = {"can_join_groups": True, "can_read_all_group_messages": True}
         self.unconfirmed: list[dict] = []
         self.before = None
         """Called with (method, params). It may raise ApiError, wait, or return a response to send instead."""
@@ -165,7 +166,16 @@ class Telegram:
             self._require(not parsed.model_extra, f"{method}: unknown parameters {parsed.model_extra}")
 
     async def _getMe(self, _params):
-        return BOT
+        return BOT | self.abilities
+
+    async def _getWebhookInfo(self, _params):
+        waiting = len(self.unconfirmed)
+        return {"url": self.webhook, "has_custom_certificate": False, "pending_update_count": waiting}
+
+    async def _getChat(self, params):
+        chat_id = int(params["chat_id"])
+        self._reach({"chat_id": chat_id})
+        return chat_of(chat_id) | ({"is_forum": True} if self.topics[chat_id] else {})
 
     async def _deleteWebhook(self, params):
         self._require(not params.get("drop_pending_updates"), "pending updates were dropped")

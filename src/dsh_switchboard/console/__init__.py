@@ -17,6 +17,7 @@ from dsh_switchboard.console.pages import PAGES, chat
 from dsh_switchboard.console.search import search_index
 from dsh_switchboard.console.send import send
 from dsh_switchboard.console.visit import Handler, Site, Visit
+from dsh_switchboard.console.vitals import vitals
 from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.services import Services
 
@@ -39,6 +40,7 @@ class Console:
         routes: list[tuple[str, str, Handler]] = [
             ("GET", "/healthz", _healthz),
             ("GET", "/metrics", self._metrics.show),
+            ("GET", "/vitals", vitals),
             ("POST", "/send", send),
             ("GET", "/login", login.show),
             ("POST", "/login", login.log_in),

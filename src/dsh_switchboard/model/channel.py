@@ -9,7 +9,9 @@ from enum import StrEnum
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from dsh_switchboard.config.settings import ChannelSettings
+from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.chat import Address, Person
+from dsh_switchboard.model.finding import Finding
 from dsh_switchboard.model.inbound import Attachment, Event, Message
 from dsh_switchboard.model.outbound import File, Part
 from dsh_switchboard.model.problem import ProblemError
@@ -191,6 +193,10 @@ class Channel(ABC):
 Settings = TypeVar("Settings", bound=ChannelSettings)
 
 
+async def _nothing_more(*_given: object) -> Sequence[Finding]:
+    return ()
+
+
 @dataclass(frozen=True, slots=True)
 class ChannelType(Generic[Settings]):
     """What an entry point in the group `dsh_switchboard.channels` names."""
@@ -202,3 +208,7 @@ class ChannelType(Generic[Settings]):
     create: Callable[[str, Settings, Proxy], Channel]
     check: Callable[[Settings, Proxy, bool], Awaitable[Identity]]
     """Tries the credentials. The flag says that a running gateway uses this bot and must be left alone."""
+    diagnose: Callable[[Settings, Proxy, Sequence[Address], Texts], Awaitable[Sequence[Finding]]] = (
+        _nothing_more
+    )
+    """The doctor's further checks, given the chats that config.toml names. A gateway may be running."""

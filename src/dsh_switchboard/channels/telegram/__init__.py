@@ -1,6 +1,7 @@
 """Telegram, through the Bot API."""
 
 from dsh_switchboard.channels.telegram.channel import TelegramChannel, check
+from dsh_switchboard.channels.telegram.diagnosis import diagnose
 from dsh_switchboard.channels.telegram.settings import TelegramSettings
 from dsh_switchboard.model.channel import ChannelType
 
@@ -13,4 +14,5 @@ TELEGRAM = ChannelType(
     ),
     create=TelegramChannel,
     check=check,
+    diagnose=diagnose,
 )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from typing import Any
 
-from dsh_switchboard.commands.upkeep import findings, log_filter
 from dsh_switchboard.console.page import Done, Page
 from dsh_switchboard.console.visit import Visit
 from dsh_switchboard.i18n import Texts
@@ -16,7 +15,7 @@ _TIME_TO_ANSWER = 0.2
 
 
 async def read(visit: Visit) -> dict[str, Any]:
-    lines = await visit.do().log_lines(_LINES, log_filter(visit.value("filter")))
+    lines = await visit.do().log_lines(_LINES, visit.value("filter"))
     return {
         "lines": [line[:_LONGEST_LINE] for line in lines],
         "troubled": await visit.do().troubled_deliveries(),
@@ -24,7 +23,7 @@ async def read(visit: Visit) -> dict[str, Any]:
 
 
 async def doctor(visit: Visit) -> Done:
-    said = "\n".join(findings(await visit.do().checkup(), Texts(visit.language)))
+    said = (await visit.do().checkup(Texts(visit.language))).as_markdown()
     return Done(output=visit.services.config.secrets.mask(render(said).text))
 
 
