@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 import typer
 
 from dsh_switchboard import __version__
-from dsh_switchboard.cli import harness
-from dsh_switchboard.model.problem import SetupError
+from dsh_switchboard.cli import backup, harness, init, service
+from dsh_switchboard.model.problem import DISK_IS_FULL, SetupError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -56,12 +56,7 @@ def _demo() -> None:
     raise typer.Exit(0 if demo() else 1)
 
 
-@app.command()
-def init() -> None:
-    """Set up the model and connect a channel."""
-    from dsh_switchboard.cli.wizard import init
-
-    init()
+app.command()(init.init)
 
 
 @app.command("send")
@@ -78,10 +73,24 @@ def _send(
     send(chat, text, file)
 
 
-@app.command()
-def doctor() -> None:
-    """Report on the Harness, the model and each channel."""
-    _chat(["/doctor"])
+@app.command("doctor")
+def _doctor(as_json: Annotated[bool, typer.Option("--json", help="Report for a script.")] = False) -> None:
+    """Check everything, and change nothing. The status is 1 if a check fails."""
+    from dsh_switchboard.cli.doctor import doctor
+
+    raise typer.Exit(0 if doctor(as_json) else 1)
+
+
+@app.command("logs")
+def _logs(
+    text: Annotated[str, typer.Argument(help="Only lines that hold this; errors shows all trouble.")] = "",
+    lines: Annotated[int, typer.Option("--lines", "-n", min=0, help="How many to show.")] = 50,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on showing new lines.")] = False,
+) -> None:
+    """Show the log's last lines."""
+    from dsh_switchboard.cli.logs import logs
+
+    logs(text, lines, follow)
 
 
 @app.command("console")
@@ -104,6 +113,8 @@ def _spend(
     spend(days, by, output)
 
 
+app.add_typer(service.app, name="service")
+app.add_typer(backup.app, name="backup")
 app.add_typer(harness.app, name="harness")
 
 
@@ -116,3 +127,9 @@ def main() -> None:
         app(prog_name="switchboard")
     except SetupError as error:
         sys.exit(f"switchboard: {error}")
+    except PermissionError as error:
+        sys.exit(f"switchboard: {error}")
+    except OSError as error:
+        if error.errno not in DISK_IS_FULL:
+            raise
+        sys.exit(f"switchboard: The disk is full ({error}). Make room, and try again.")

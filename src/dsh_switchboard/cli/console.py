@@ -10,11 +10,11 @@ import webbrowser
 import aiohttp
 import typer
 
-from dsh_switchboard.cli.gateway import contact_of
 from dsh_switchboard.cli.process import has_terminal
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.lock import is_running
 from dsh_switchboard.model.problem import SetupError
+from dsh_switchboard.upkeep.contact import contact_of
 
 
 def open_console() -> None:

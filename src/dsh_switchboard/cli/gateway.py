@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -13,8 +12,8 @@ from dsh_switchboard.cli.process import read_config, start_logging
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.load import Config
 from dsh_switchboard.config.lock import AlreadyRunning, is_running
-from dsh_switchboard.model.problem import SetupError
-from dsh_switchboard.terminal.wire import CONTACT, Contact
+from dsh_switchboard.terminal.wire import Contact
+from dsh_switchboard.upkeep.contact import contact_of
 
 
 def config_unless_running(home: Home) -> Config | None:
@@ -33,13 +32,3 @@ async def reach_gateway(home: Home, config: Config | None) -> AsyncIterator[Cont
             with suppress(AlreadyRunning):  # another process was quicker
                 contact = await stack.enter_async_context(run_gateway(config, typer.echo))
         yield contact or await contact_of(home)
-
-
-async def contact_of(home: Home) -> Contact:
-    """A gateway that is starting has the lock a moment before it listens."""
-    for _ in range(100):
-        try:
-            return CONTACT.validate_json(home.contact.read_bytes())
-        except FileNotFoundError:
-            await asyncio.sleep(0.1)
-    raise SetupError(f"A gateway holds {home.path} but does not listen. Try again.")

@@ -8,13 +8,17 @@ import logging.handlers
 import os
 import signal
 import sys
+import threading
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from dsh_switchboard.channels import settings_model
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.load import Config, load_config
+from dsh_switchboard.store.logbook import LARGEST_FILE, OLDER_FILES
 from dsh_switchboard.text.secrets import Secrets
+from dsh_switchboard.upkeep import STOP_WITHIN
 
 Result = TypeVar("Result")
 
@@ -40,12 +44,21 @@ class _Masking(logging.Formatter):
         return self._secrets.mask(super().format(record))
 
 
+class _Log(logging.handlers.RotatingFileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        """On a full disk, a traceback for each line would bury the one line that says so."""
+        if not isinstance(sys.exception(), OSError):
+            super().handleError(record)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            super().close()
+
+
 def start_logging(config: Config, on_screen: int) -> None:
     """SWITCHBOARD_DEBUG adds detail. Known secrets are masked at every level."""
     config.home.create()
-    file = logging.handlers.RotatingFileHandler(
-        config.home.log, maxBytes=5 << 20, backupCount=3, encoding="utf-8", errors="replace", delay=True
-    )
+    file = _Log(config.home.log, "a", LARGEST_FILE, OLDER_FILES, "utf-8", delay=True, errors="replace")
     file.setFormatter(_Masking("%(asctime)s %(levelname)s %(message)s", None, config.secrets))
     screen = logging.StreamHandler()
     screen.setFormatter(_Masking("%(asctime)s %(message)s", "%H:%M:%S", config.secrets))
@@ -56,13 +69,17 @@ def start_logging(config: Config, on_screen: int) -> None:
 
 def run_until_signal(work: Coroutine[Any, Any, Result]) -> Result | None:
     """The first signal cancels the work, so that it can tidy up; a second ends the process at once."""
+    deadline = threading.Timer(STOP_WITHIN, _give_up)
+    deadline.daemon = True
 
     async def supervised() -> Result | None:
         task, loop = asyncio.create_task(work), asyncio.get_running_loop()
 
         def on_signal(number: int, _frame: object) -> None:
             signal.signal(number, signal.SIG_DFL)
-            loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
+            if deadline.ident is None:
+                deadline.start()
+                loop.call_soon_threadsafe(task.cancel)
 
         for number in _STOP_SIGNALS:
             if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
@@ -71,3 +88,9 @@ def run_until_signal(work: Coroutine[Any, Any, Result]) -> Result | None:
         return None if task.cancelled() else task.result()
 
     return asyncio.run(supervised())
+
+
+def _give_up() -> None:
+    """It is as safe as a crash: the Harness ends itself, and the next start picks up the work."""
+    logging.getLogger(__name__).error("Stopping took over %d s, so it was cut short.", STOP_WITHIN)
+    os._exit(1)

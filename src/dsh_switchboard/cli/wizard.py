@@ -25,7 +25,7 @@ from dsh_switchboard.i18n import Texts, language_of
 from dsh_switchboard.model.channel import ChannelType, Identity
 from dsh_switchboard.model.problem import ProblemError, SetupError
 from dsh_switchboard.model.spend import Currency, Money
-from dsh_switchboard.net.proxy import is_loopback, normalise_proxy
+from dsh_switchboard.net.proxy import Proxy, is_loopback, normalise_proxy
 from dsh_switchboard.text.amounts import parse_amount
 
 Result = TypeVar("Result")
@@ -33,7 +33,7 @@ Result = TypeVar("Result")
 
 def init() -> None:
     if not has_terminal():
-        raise SetupError("`switchboard init` asks questions, so it needs a terminal.")
+        raise SetupError("`switchboard init` needs a terminal to ask in, or flags: see its --help.")
     wizard = _Wizard(read_config())
     question = f"The model is {wizard.model}. Change it or its key?"
     if not wizard.config.is_attached and (not wizard.config.has_model or typer.confirm(question)):
@@ -41,10 +41,24 @@ def init() -> None:
     wizard.offer_budget()
     connected = wizard.offer_channel()
     wizard.finish()
+    conclude(wizard.config, connected)
+
+
+def conclude(config: Config, connected: tuple[str, Identity] | None) -> None:
     if connected:
-        asyncio.run(_print_pairing_code(wizard.config, *connected))
-    running = is_running(wizard.config.home)
+        asyncio.run(_print_pairing_code(config, *connected))
+    running = is_running(config.home)
     typer.echo("Restart Switchboard to use these settings." if running else "Start it with: switchboard")
+
+
+def warn_of_shadows(config: Config) -> None:
+    for name in setup.shadowed(config.home):
+        typer.secho(f"{name} is also set in your environment, which wins. Unset it there.", fg="yellow")
+
+
+async def check_channel(config: Config, settings: ChannelSettings, proxy: Proxy) -> Identity:
+    is_in_use = is_running(config.home) and setup.is_same_bot(config, settings)
+    return await channel_type(settings.type).check(settings, proxy, is_in_use)
 
 
 def ask_for_what_is_missing(config: Config, *, offer_channel: bool) -> Config:
@@ -93,8 +107,7 @@ class _Wizard:
 
     def finish(self) -> None:
         self._save((), {})
-        for name in setup.shadowed(self.config.home):
-            typer.secho(f"{name} is also set in your environment, which wins. Unset it there.", fg="yellow")
+        warn_of_shadows(self.config)
         typer.echo(f"\nSettings are in {self.config.home.config}, and secrets in .env beside it.")
 
     def offer_budget(self) -> None:
@@ -143,7 +156,7 @@ class _Wizard:
             except Mistake as mistake:
                 typer.secho(f"✗ {mistake}", fg="red")
                 continue
-            if found := self._passes(partial(self._check, kind, settings), *answers.values()):
+            if found := self._passes(partial(self._check, settings), *answers.values()):
                 break
             if not kind.settings.credentials and not typer.confirm("Try again?", default=True):
                 return None
@@ -151,9 +164,8 @@ class _Wizard:
         self._edit(lambda: setup.save_channel(self.config.home, name, settings, typed))
         return name, found[0]
 
-    async def _check(self, kind: ChannelType[Any], settings: ChannelSettings) -> Identity:
-        is_in_use = is_running(self.config.home) and setup.is_same_bot(self.config, settings)
-        return await kind.check(settings, self.config.proxy_for(settings), is_in_use)
+    async def _check(self, settings: ChannelSettings) -> Identity:
+        return await check_channel(self.config, settings, self.config.proxy_for(settings))
 
     def _name_channel(self, type_name: str) -> str:
         for name, channel in self.config.settings.channels.items():

@@ -1,0 +1,80 @@
+"""The doctor's checks from outside: whether or not a gateway runs, and with the rehearsal added."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+
+import aiohttp
+
+from dsh_switchboard.channels import settings_model
+from dsh_switchboard.config.home import Home
+from dsh_switchboard.config.load import Config, load_config
+from dsh_switchboard.config.lock import is_running
+from dsh_switchboard.doctor import CHECKS, examine
+from dsh_switchboard.doctor.exam import HARNESS_START, VITALS, Exam, HarnessVitals, Vitals, harness_vitals
+from dsh_switchboard.doctor.home import broken_config
+from dsh_switchboard.doctor.report import Report
+from dsh_switchboard.harness.attached import AttachedHarness
+from dsh_switchboard.harness.client import Harness
+from dsh_switchboard.i18n import Texts
+from dsh_switchboard.model.finding import Finding
+from dsh_switchboard.model.problem import Problem, SetupError
+from dsh_switchboard.terminal.wire import Contact
+from dsh_switchboard.text.secrets import Secrets
+from dsh_switchboard.upkeep.contact import contact_of
+from dsh_switchboard.upkeep.rehearsal import rehearse
+
+
+async def check_up(home: Home) -> Report:
+    try:
+        config = load_config(home, settings_model)
+    except SetupError as error:
+        say = Texts("en")
+        return Report({"config": [broken_config(home, error, say)]}, say, Secrets())
+    rehearsal = await rehearse(config, _vitals_at)
+    vitals, gateway = await _vitals_of(config, rehearsal.vitals.harness)
+
+    async def gateway_check(_exam: Exam) -> AsyncIterator[Finding]:
+        yield gateway
+
+    async def allowlist(exam: Exam) -> AsyncIterator[Finding]:
+        yield rehearsal.verdict(exam.say, is_attached=config.is_attached)
+
+    exam = Exam(config, vitals, Texts(config.settings.language))
+    return await examine(exam, {"gateway": gateway_check, **CHECKS, "allowlist": allowlist})
+
+
+async def _vitals_of(config: Config, built_in: HarnessVitals) -> tuple[Vitals, Finding]:
+    """A running gateway's own, or else what can be seen without one."""
+    say = Texts(config.settings.language)
+    try:
+        if not is_running(config.home):
+            return Vitals(await _harness_of(config, built_in)), Finding(say("doctor.stopped"))
+        return await _vitals_at(await contact_of(config.home)), Finding(say("doctor.running"))
+    except (SetupError, OSError) as error:
+        silent = Finding(say("doctor.gateway"), Problem("GATEWAY_SILENT", str(error)))
+        return Vitals(await _harness_of(config, built_in), channels={}), silent
+
+
+async def _harness_of(config: Config, built_in: HarnessVitals) -> HarnessVitals:
+    if not config.is_attached:
+        return built_in
+    harness = Harness(config)
+    link = asyncio.create_task(AttachedHarness(config, harness, lambda _problem: None).supervise())
+    try:
+        return await harness_vitals(config, harness)
+    finally:
+        link.cancel()
+        await asyncio.wait([link])
+
+
+async def _vitals_at(contact: Contact) -> Vitals:
+    timeout = aiohttp.ClientTimeout(total=HARNESS_START + 10)
+    try:
+        async with aiohttp.request(
+            "GET", f"{contact.url}/vitals", headers=contact.headers, timeout=timeout, raise_for_status=True
+        ) as reply:
+            return VITALS.validate_json(await reply.read())
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise SetupError(f"{contact.url}: {str(error) or 'no answer in time'}") from None
