@@ -262,6 +262,9 @@ class Conversation:
             await self.backlog.finish([entry], replies.problem(Problem("SUSPENDED"), retry=False))
         elif not mode.restricted and entry.origin is Origin.CHAT and age > STALE_AFTER:
             await self.backlog.finish([entry], replies.stale(age))
+        elif self._services.config.home.is_full():  # the Harness could not write the turn down
+            self._services.delivery.alert(Problem("DISK_FULL"))
+            return 1.0
         elif not self._try_slot():
             return _IDLE
         else:

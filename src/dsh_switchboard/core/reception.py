@@ -19,7 +19,7 @@ from dsh_switchboard.media.shelf import Shelf, safe_name
 from dsh_switchboard.model.channel import ChannelError, Refused, TooLarge
 from dsh_switchboard.model.inbound import Attachment, Message
 from dsh_switchboard.model.outbound import Outgoing
-from dsh_switchboard.model.problem import Problem, ProblemError
+from dsh_switchboard.model.problem import DISK_IS_FULL, Problem, ProblemError
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.store import inbox
 
@@ -115,9 +115,18 @@ class Reception:
                 return replace(attachment, transcript=found)
             if len(found.content) > limit:
                 raise TooLarge
-            return await asyncio.to_thread(
-                self._shelve, attachment, attachment.name or found.name, found.content
-            )
+            return await self._shelve_patiently(attachment, attachment.name or found.name, found.content)
+
+    async def _shelve_patiently(self, attachment: Attachment, name: str, content: bytes) -> Attachment:
+        """The platform may not give it again, so on a full disk it waits in memory."""
+        while True:
+            try:
+                return await asyncio.to_thread(self._shelve, attachment, name, content)
+            except OSError as error:
+                if error.errno not in DISK_IS_FULL or self._entry not in self._backlog:
+                    raise
+            log.error("%s cannot be saved on a full disk; trying again in 2 s.", safe_name(name, "A file"))
+            await asyncio.sleep(2)
 
     def _shelve(self, attachment: Attachment, name: str, content: bytes) -> Attachment:
         picture = pictures.for_model(content) if attachment.kind in ("image", "file") else None

@@ -48,7 +48,7 @@ def ending_of(reason: Mapping[str, Any]) -> tuple[Ending, Problem | None]:
         case {"kind": "blocked"}:
             return Ending.FAILED, Problem("SESSION_UNUSABLE", "the session is archived")
         case {"kind": "error", "error": {"code": code, "message": message}}:
-            if _GATEWAY_AWAY in message:
+            if _GATEWAY_AWAY in message or message.startswith("ENOSPC"):
                 return Ending.INTERRUPTED, None
             guessed = (ours for ours, phrase in _PHRASES.items() if phrase.search(message))
             return Ending.FAILED, Problem(_CODES.get(code) or next(guessed, "TURN_FAILED"), message)

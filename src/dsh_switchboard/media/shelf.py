@@ -44,9 +44,14 @@ class Shelf:
     def put_beside(path: Path, name: str, content: bytes) -> Path:
         path = path.with_name(name)
         path.touch(mode=0o600)
-        with path.open("wb") as file:
-            file.write(content)
-            os.fsync(file.fileno())  # the platform may not have it any more
+        try:
+            with path.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())  # the platform may not have it any more
+        except OSError:
+            shutil.rmtree(path.parent)  # or half a file would keep a full disk full
+            raise
         return path
 
     def find(self, chat: Address, file_id: str) -> Path | None:

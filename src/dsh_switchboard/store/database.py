@@ -74,7 +74,7 @@ class Database:
             try:
                 return await asyncio.wrap_future(self._thread.submit(self._transact, works))
             except OperationalError as error:
-                if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF not in _PASSING_FAULTS:
+                if not _is_passing(error):
                     raise
                 log.error("The database cannot be written (%s); trying again in 2 s.", error.orig)
                 await asyncio.sleep(2)
@@ -91,6 +91,10 @@ class Database:
             self._writer.cancel()
 
 
+def _is_passing(error: DatabaseError) -> bool:
+    return getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _PASSING_FAULTS
+
+
 def insert(db: Connection, statement: Insert, row: Mapping[str, Any]) -> int:
     """The new row's id. RETURNING would need a newer SQLite than some systems have."""
     key = db.execute(statement, row).inserted_primary_key
@@ -104,7 +108,8 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
         try:
             connection = await asyncio.wrap_future(thread.submit(_connect, path))
         except DatabaseError as error:
-            raise SetupError(f"{path} cannot be opened: {error.orig}. Restore it or move it away.") from None
+            fix = "Is the disk full?" if _is_passing(error) else "Restore it or move it away."
+            raise SetupError(f"{path} cannot be opened: {error.orig}. {fix}") from None
         database = Database(connection, thread)
         try:
             yield database
