@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dsh_switchboard.media.pictures import sample_picture
 from dsh_switchboard.testing import script
-from dsh_switchboard.testing.steps import call, hold
+from dsh_switchboard.testing.steps import call
 
 
 async def test_a_running_home_comes_back_at_another_path_under_another_user(own):
@@ -23,7 +23,8 @@ async def test_a_running_home_comes_back_at_another_path_under_another_user(own)
     await owner.ask("the owner's word is heron")
     await member.ask("the member's word is otter")
     photo = own.telegram.photo(sample_picture())
-    own.telegram.push(message=waiting.message(caption=script(hold("backup")), photo=photo))
+    unfinished = script(call("read_attachment") | {"hold": "backup"}, {"text": "finished at last"})
+    own.telegram.push(message=waiting.message(caption=unfinished, photo=photo))
     await own.model_hears('"hold": "backup"')
 
     made = await own.run("backup", str(own.folder))
@@ -42,7 +43,7 @@ async def test_a_running_home_comes_back_at_another_path_under_another_user(own)
     own.model.requests.clear()
     own.model.release("backup")
     await own.start()
-    await waiting.expect("released backup")
+    await waiting.expect("finished at last")
     assert own.requests('"hold": "backup"')[-1].pictures
     await member.ask("and now?")
     remembered = json.dumps(own.requests("and now?")[0].body)

@@ -46,6 +46,7 @@ def codes(report):
 async def test_it_reports_on_a_running_gateway_without_disturbing_it_and_on_a_stopped_one(own):
     async with WeCom().running() as wecom:
         own.configure(channels={"work": wecom.settings()})
+        (own.home / "config.toml").chmod(0o600)
         await own.start()
         await until(lambda: own.output.count("is online") == 2)
         told = own.output
