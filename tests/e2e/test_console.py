@@ -17,6 +17,7 @@ from tests.support.telegram import TOKEN, ApiError
 pytestmark = pytest.mark.needs("chromium")
 
 PAGES = ("", "chat", "conversations", "channels", "spend", "access", "operations", "reference")
+PAGES += ("personas?name=whale", "social", "autonomous", "slang", "stickers")
 MARKUP = "<img src=x onerror=alert(1)> ![p](https://a.example/p.png) [j](javascript:alert(1))"
 
 

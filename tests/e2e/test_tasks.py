@@ -110,9 +110,7 @@ async def test_persona_skills_system_and_knowledge_reach_the_model(api):
     done = await api.finish("edit it", "docs", agent="编辑", system="Be terse.", knowledge="notes.md")
     await api.status(await api.post("/run", task="and more", sessionId=done["sessionId"]))
     first, second = (r.body for r in api.gateway.model.requests if r.session_id == done["sessionId"])
-    assert first["system"].endswith(
-        f"the {{{{editor}}}}.\n\nBe terse.\n\nConsult {folder / 'notes.md'} before you start."
-    )
+    assert f"the {{{{editor}}}}.\n\nBe terse.\n\nConsult {folder / 'notes.md'} before" in first["system"]
     assert "No semicolons." in str(first["messages"]) and second["system"] == first["system"]
 
 

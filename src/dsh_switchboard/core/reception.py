@@ -40,7 +40,7 @@ def is_ready(message: Message) -> bool:
 async def make_ready(services: Services, backlog: Backlog, entry: Entry) -> None:
     """Starts when the message arrives, not when its turn comes: media addresses expire."""
     replies = backlog.replies(entry)
-    reception = Reception(services, replies)
+    reception = Reception(services, replies, lambda: entry in backlog)
     message, remarks = await reception.received(), reception.remarks
     if entry not in backlog:
         return  # it was stopped meanwhile
@@ -57,7 +57,10 @@ async def make_ready(services: Services, backlog: Backlog, entry: Entry) -> None
 
 
 class Reception:
-    def __init__(self, services: Services, replies: Replies) -> None:
+    def __init__(
+        self, services: Services, replies: Replies, is_awaited: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._is_awaited = is_awaited
         self.remarks: list[Outgoing] = []
         """What its sender might be told."""
         self._services, self._replies, self._address = services, replies, replies.address
@@ -127,7 +130,7 @@ class Reception:
             try:
                 return await asyncio.to_thread(self._shelve, attachment, name, content)
             except OSError as error:
-                if error.errno not in DISK_IS_FULL or self._entry not in self._backlog:
+                if error.errno not in DISK_IS_FULL or not self._is_awaited():
                     raise
             log.error("%s cannot be saved on a full disk; trying again in 2 s.", safe_name(name, "A file"))
             await asyncio.sleep(2)
