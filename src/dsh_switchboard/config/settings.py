@@ -76,6 +76,8 @@ class ChannelSettings(Section):
 
     credentials: ClassVar[tuple[str, ...]] = ()
     """The fields without which the channel is dormant."""
+    default_mode: ClassVar[str | None] = None
+    """Of every chat there, whoever it is with, until one is chosen."""
 
     type: str
     owners: Ids = ()

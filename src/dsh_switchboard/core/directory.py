@@ -108,7 +108,8 @@ class Directory:
         whole = self._settings_of(address.chat)
         own = self._settings_of(address.shown_in) if address.topic else whole
         is_trusted = not address.is_group and self.standing(address) >= Role.OPERATOR
-        chosen = AGENT.name if address.is_task else own.mode or whole.mode
+        usual = self.rules.get(address.channel, ChannelSettings).default_mode
+        chosen = AGENT.name if address.is_task else own.mode or whole.mode or usual
         mode = MODES[chosen] if chosen else AGENT if is_trusted else CHAT
         return Chat(
             mode=mode,

@@ -27,7 +27,7 @@ async def read_inside(services: Services, scene: Scene, path: str, limit: int) -
     resolved, size = await _locate_inside(services, scene, path)
     if size <= limit:
         resolved, content = await services.harness.holdings.read_file(scene.session_id, resolved)
-        _require_inside(services, scene, resolved)  # a link may have been changed in between
+        require_inside(services, scene, resolved)  # a link may have been changed in between
         if len(content) <= limit:
             return File(safe_name(resolved, "file"), content)
     raise ProblemError("FILE_TOO_LARGE", f"> {limit / 2**20:.3g} MiB")
@@ -63,11 +63,11 @@ def largest_file(services: Services, address: Address) -> int:
 
 async def _locate_inside(services: Services, scene: Scene, path: str) -> tuple[str, int]:
     resolved, size = await services.harness.holdings.locate_file(scene.session_id, path)
-    _require_inside(services, scene, resolved)
+    require_inside(services, scene, resolved)
     return resolved, size
 
 
-def _require_inside(services: Services, scene: Scene, resolved: str) -> None:
+def require_inside(services: Services, scene: Scene, resolved: str) -> None:
     is_under = PurePath(resolved).is_relative_to
     if not is_under(Path(scene.folder).resolve()) or any(map(is_under, services.config.private_folders)):
         raise ProblemError("FILE_REFUSED")

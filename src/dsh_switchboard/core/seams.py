@@ -10,15 +10,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.model.inbound import Message
 from dsh_switchboard.model.outbound import Outgoing
-from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.problem import Problem, ProblemError
 from dsh_switchboard.model.spend import Charge
-from dsh_switchboard.model.step import ToolSpec
+from dsh_switchboard.model.step import Denied, ToolSpec
 from dsh_switchboard.model.turn import Request, Turn
 
 if TYPE_CHECKING:
@@ -111,6 +111,19 @@ class Tool(Generic[Arguments]):
         for described in (schema, *schema["properties"].values()):
             described.pop("title", None)
         return ToolSpec(self.name, schema.pop("description"), schema)
+
+    async def call(self, given: Any, scene: Scene) -> str:
+        """Raises Denied, in words for the model."""
+        try:
+            arguments = self.arguments.model_validate(given)
+        except ValidationError as error:
+            raise Denied(
+                "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            ) from None
+        try:
+            return await self.run(arguments, scene)
+        except ProblemError as error:
+            raise Denied(f"{Texts('en').cause(error.problem)} {error.problem.detail}".strip()) from None
 
 
 class StepGate(Protocol):

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pydantic import ValidationError
-
 from dsh_switchboard.config.variables import read_text
 from dsh_switchboard.core.conversation import Conversation
 from dsh_switchboard.core.conversations import Conversations
@@ -18,8 +16,7 @@ from dsh_switchboard.core.seams import Scene, StepGate, Tool
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
 from dsh_switchboard.core.vision import seeing_model
-from dsh_switchboard.i18n import Texts
-from dsh_switchboard.model.problem import Problem, ProblemError, SetupError
+from dsh_switchboard.model.problem import Problem, SetupError
 from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan
 from dsh_switchboard.model.turn import Request
 
@@ -96,16 +93,7 @@ class Steps:
         tool = self._tools(mode, scene).get(call.name)
         if tool is None:
             raise Denied(f'the tool "{call.name}" is not available in this chat')
-        try:
-            arguments = tool.arguments.model_validate(call.arguments)
-        except ValidationError as error:
-            raise Denied(
-                "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            ) from None
-        try:
-            return await tool.run(arguments, scene)
-        except ProblemError as error:
-            raise Denied(f"{Texts('en').cause(error.problem)} {error.problem.detail}".strip()) from None
+        return await tool.call(call.arguments, scene)
 
     async def note_request(self, caller: Caller, request: Request) -> None:
         await (await self._find(caller))[1].tab.note_subagent(caller.child_id, request)
