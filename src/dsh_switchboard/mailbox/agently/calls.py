@@ -1,0 +1,149 @@
+"""One call at a time, within the service's limits, with each exit code turned into what to do next."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import re
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from dsh_switchboard.mailbox.agently.keeper import CANNOT_START
+from dsh_switchboard.mailbox.agently.program import LONGEST_OUTPUT, Program
+from dsh_switchboard.mailbox.interface import LoggedOut, NotFound
+from dsh_switchboard.model.channel import (
+    ChannelError,
+    Misconfigured,
+    OutcomeUnknown,
+    RateLimited,
+    Refused,
+    Unreachable,
+)
+from dsh_switchboard.text.inert import one_line
+
+Json = dict[str, Any]
+
+_LONGEST_WAIT = 65.0  # the minute's limit is waited out; the hour's is refused
+_MOST_WAITING = 20
+_RETRY_PAUSES = (0.2, 1.0)
+_TOKEN = re.compile(r"ctk_[\w-]+")
+
+
+class Quota:
+    def __init__(self) -> None:
+        self.per_minute, self.per_hour = 10, 200
+        """Until the service has said."""
+        self._calls: deque[float] = deque(maxlen=10_000)
+        self._paused_until = 0.0
+
+    def wait(self, now: float) -> float:
+        limits = ((self.per_minute, 60), (self.per_hour, 3600))
+        free_at = (self._calls[-most] + seconds for most, seconds in limits if len(self._calls) >= most)
+        return max(now, self._paused_until, *free_at) - now
+
+    def record(self, now: float) -> None:
+        self._calls.append(now)
+
+    def pause(self, until: float) -> None:
+        self._paused_until = until
+
+
+class Calls:
+    def __init__(self, program: Program, timeout: float) -> None:
+        self.quota = Quota()
+        self._program, self._timeout = program, timeout
+        self._turn, self._waiting = asyncio.Lock(), 0
+
+    async def ask(self, arguments: Sequence[str], folder: Path | None = None) -> Json:
+        """For what may safely be repeated."""
+        for pause in _RETRY_PAUSES:
+            with suppress(Unreachable):
+                return await self._call(arguments, folder)
+            await asyncio.sleep(pause)
+        return await self._call(arguments, folder)
+
+    async def write(self, arguments: Sequence[str], folder: Path | None = None) -> None:
+        """Both phases at once: a person has agreed already, and to more than the service's summary shows."""
+        proposal = await self.ask(arguments, folder)
+        if token := proposal.get("confirmation_token"):
+            try:
+                proposal = await self._call([*arguments, f"--confirmation-token={token}"], folder)
+            except Unreachable as error:
+                raise OutcomeUnknown("MAIL_UNCERTAIN", error.problem.detail) from None
+        if proposal.get("confirmation_required"):
+            raise Refused("MAIL_REFUSED", "the service did not take the confirmation")
+
+    async def _call(self, arguments: Sequence[str], folder: Path | None) -> Json:
+        if self._waiting >= _MOST_WAITING:
+            raise RateLimited(60)
+        self._waiting += 1
+        try:
+            async with self._turn:
+                return await (self._run if arguments[0] == "auth" else self._counted)(arguments, folder)
+        finally:
+            self._waiting -= 1
+
+    async def _counted(self, arguments: Sequence[str], folder: Path | None) -> Json:
+        if (wait := self.quota.wait(time.monotonic())) > _LONGEST_WAIT:
+            raise RateLimited(wait)
+        await asyncio.sleep(wait)
+        try:
+            return await self._run(arguments, folder)
+        except RateLimited as limit:
+            self.quota.pause(time.monotonic() + limit.seconds)
+            raise
+        finally:
+            self.quota.record(time.monotonic())
+
+    async def _run(self, arguments: Sequence[str], folder: Path | None) -> Json:
+        try:
+            async with self._program.running(arguments, folder) as process, asyncio.timeout(self._timeout):
+                assert process.stdout and process.stderr
+                out, err = await asyncio.gather(_text_of(process.stdout), _text_of(process.stderr))
+                code = await process.wait()
+        except TimeoutError:
+            raise Unreachable("CHANNEL_NETWORK", f"agently-cli took over {self._timeout:g} s") from None
+        reply = _document_in(out)
+        if code or reply.get("ok") is False:
+            raise failure(code, f"{out}\n{err}")
+        if not reply and arguments[:2] != ["auth", "logout"]:
+            raise Unreachable("CHANNEL_NETWORK", "agently-cli printed no JSON")
+        return reply["data"] if isinstance(reply.get("data"), dict) else reply
+
+
+def failure(code: int, output: str) -> ChannelError:
+    error = _document_in(output).get("error")
+    error = error if isinstance(error, dict) else {}
+    said = one_line(_TOKEN.sub("…", str(error.get("message") or output)), 300)
+    if code == CANNOT_START:
+        return Misconfigured("MAIL_CLI_MISSING", said)
+    if code == 3 or error.get("type") == "auth":
+        return LoggedOut(said)
+    if code == 7:
+        delay = re.search(r"retry.?after\D{0,5}(\d{1,5})", json.dumps(error), re.IGNORECASE)
+        return RateLimited(int(delay[1]) if delay else 60)
+    if str(error.get("code")) == "404":
+        return NotFound(said)
+    if code in (0, 2, 6, 8) or (code == 1 and not error):  # with no JSON, 1 is a bad argument
+        return Refused("MAIL_REFUSED", said)
+    return Unreachable("CHANNEL_NETWORK", said)
+
+
+def _document_in(output: str) -> Json:
+    """Notices may come before it and after it."""
+    if start := re.search(r"^\{", output, re.MULTILINE):
+        with suppress(ValueError):
+            return dict(json.JSONDecoder().raw_decode(output, start.start())[0])
+    return {}
+
+
+async def _text_of(stream: asyncio.StreamReader) -> str:
+    try:
+        await stream.readexactly(LONGEST_OUTPUT)
+    except asyncio.IncompleteReadError as whole:
+        return whole.partial.decode(errors="replace")
+    raise Refused("MAIL_REFUSED", f"agently-cli printed over {LONGEST_OUTPUT >> 20} MiB")
