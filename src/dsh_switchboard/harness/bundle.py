@@ -12,25 +12,28 @@ from typing import Any
 from dsh_switchboard import __version__
 from dsh_switchboard.config.home import write_private
 from dsh_switchboard.config.variables import read_text
-from dsh_switchboard.harness.presets import ENDPOINT_FILE, SCRIPTS, plugin_rows
+from dsh_switchboard.harness.presets import ENDPOINT_FILE, SCRIPTS, Row, plugin_rows
 from dsh_switchboard.model.problem import SetupError
 
 BUNDLE_NAME = "dsh-switchboard"
 _HOME_PATH = "<endpoint>"
+_EXPORTS = {".": "./plugin.mjs", "./mail": "./mail.mjs", "./autostart": "./autostart.mjs"}
+
+
+def _rows() -> list[Row]:
+    return plugin_rows(BUNDLE_NAME, f"{BUNDLE_NAME}/mail", _HOME_PATH)
 
 
 def bundle_version() -> str:
     """It changes with the plugin, so that a gateway never talks to one that it does not match."""
-    parts = (
-        (SCRIPTS / "plugin.mjs").read_text(encoding="utf-8"),
-        json.dumps(plugin_rows(BUNDLE_NAME, _HOME_PATH)),
-    )
+    scripts = ((SCRIPTS / script).read_text(encoding="utf-8") for script in _EXPORTS.values())
+    parts = (*scripts, json.dumps(_rows()))
     return f"{__version__}-p{hashlib.sha256(''.join(parts).encode()).hexdigest()[:8]}"
 
 
 def write_bundle(folder: Path, start_on: Path | None) -> None:
     """With `start_on`, the Harness starts a gateway on that home whenever it starts itself."""
-    rows = plugin_rows(BUNDLE_NAME, _HOME_PATH)
+    rows = _rows()
     if start_on:
         start = {"command": [sys.executable, "-m", "dsh_switchboard", "run"], "home": str(start_on)}
         rows.append({"id": "switchboard-autostart", "name": f"{BUNDLE_NAME}/autostart", "config": start})
@@ -45,14 +48,10 @@ def write_bundle(folder: Path, start_on: Path | None) -> None:
         "description": "Lets Switchboard put this Harness into chats.",
         "license": "MIT",
         "type": "module",
-        "exports": {
-            ".": "./plugin.mjs",
-            "./autostart": "./autostart.mjs",
-            "./package.json": "./package.json",
-        },
+        "exports": _EXPORTS | {"./package.json": "./package.json"},
         "dsh": {"bundle": {"patch": "./cordis.patch.yml"}},
     }
-    for script in ("plugin.mjs", "autostart.mjs"):
+    for script in _EXPORTS.values():
         write_private(folder / script, (SCRIPTS / script).read_text(encoding="utf-8"))
     write_private(folder / "cordis.patch.yml", patch + "\n")
     write_private(folder / "package.json", json.dumps(manifest, indent=2) + "\n")

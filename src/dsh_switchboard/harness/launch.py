@@ -53,6 +53,7 @@ def patch(config: Config) -> str:
         "name": (SCRIPTS / "sandbox-probe.mjs").as_uri(),
         "config": {"complaint": NO_SANDBOX_LINE},
     }
+    plugin, mail_plugin = ((SCRIPTS / script).as_uri() for script in ("plugin.mjs", "mail.mjs"))
     rows: list[Row] = [
         *({"id": row, "disabled": True} for row in off),
         {"id": "session-log-deepseek", "config": {"enabled": False}},
@@ -65,12 +66,7 @@ def patch(config: Config) -> str:
         },
         {"id": "goal", "config": {"defaultMaxGoalRounds": 10}},
         {"id": "workspace-files", "config": {"maxFileBytes": settings.files.largest_out}},
-        {
-            "insert": [
-                *plugin_rows((SCRIPTS / "plugin.mjs").as_uri(), str(config.harness_home / ENDPOINT_FILE)),
-                probe,
-            ]
-        },
+        {"insert": [*plugin_rows(plugin, mail_plugin, str(config.harness_home / ENDPOINT_FILE)), probe]},
     ]
     return json.dumps(rows, indent=1, ensure_ascii=False)
 

@@ -1,4 +1,4 @@
-"""The rows that mount our plugin and the restricted preset in a Harness."""
+"""The rows that mount our plugins and the restricted preset in a Harness."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ SESSION_PREFIX = "switchboard-"
 RESTRICTED_PRESET = "switchboard-restricted"
 ENDPOINT_FILE = Path("switchboard", "endpoint.json")
 """Under the Harness's home: where the gateway listens."""
+MAIL_FILE = ENDPOINT_FILE.with_name("mail.json")
+"""There while a mailbox is shared with the Harness: where that is served."""
 SCRIPTS = Path(__file__).with_name("js")
 
 Row = dict[str, Any]
@@ -18,8 +20,8 @@ Row = dict[str, Any]
 _LONGEST_PAGE = 40_000
 
 
-def plugin_rows(plugin: str, endpoint_file: str) -> list[Row]:
-    """`plugin` is the module's address or package."""
+def plugin_rows(plugin: str, mail_plugin: str, endpoint_file: str) -> list[Row]:
+    """Each plugin is named by its module's address or package."""
     guard = _group(
         "switchboardGuard",
         {"id": "guard", "name": plugin, "config": {"restricted": True, "provides": "switchboardGuard"}},
@@ -39,6 +41,7 @@ def plugin_rows(plugin: str, endpoint_file: str) -> list[Row]:
             "name": plugin,
             "config": {"endpointFile": endpoint_file, "provides": "switchboard"},
         },
+        {"id": "switchboard-mail", "name": mail_plugin, "config": {"endpointFile": endpoint_file}},
         _built_in("agent-preset", id=RESTRICTED_PRESET, plugins=plugins)
         | {"id": f"preset-{RESTRICTED_PRESET}"},
     ]
