@@ -16,7 +16,7 @@ from tests.support.telegram import TOKEN, ApiError
 
 pytestmark = pytest.mark.needs("chromium")
 
-PAGES = ("", "chat", "conversations", "channels", "spend", "access", "operations", "reference")
+PAGES = ("", "chat", "conversations", "channels", "mail", "spend", "access", "operations", "reference")
 MARKUP = "<img src=x onerror=alert(1)> ![p](https://a.example/p.png) [j](javascript:alert(1))"
 
 

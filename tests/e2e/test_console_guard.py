@@ -31,7 +31,17 @@ async def log_in(gateway, token, **headers):
 
 
 async def test_all_but_health_and_the_login_page_refuses_without_the_token(shared):
-    pages = ["/", "/chat", "/conversations", "/channels", "/spend", "/access", "/operations", "/reference"]
+    pages = [
+        "/",
+        "/chat",
+        "/conversations",
+        "/channels",
+        "/mail",
+        "/spend",
+        "/access",
+        "/operations",
+        "/reference",
+    ]
     for path in (*pages, "/metrics", "/changes", "/search", "/file", "/terminal", "/static/live.js", "/no"):
         assert (await get(shared, path)).status == 401
     for path in (*pages, "/send", "/login-link"):

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from dsh_switchboard import __version__
-from dsh_switchboard.cli import harness
+from dsh_switchboard.cli import harness, mail
 from dsh_switchboard.model.problem import SetupError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -105,6 +105,7 @@ def _spend(
 
 
 app.add_typer(harness.app, name="harness")
+app.add_typer(mail.app, name="mail")
 
 
 def main() -> None:

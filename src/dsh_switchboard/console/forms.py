@@ -38,7 +38,7 @@ def channel_fields(model: type[ChannelSettings], written: Mapping[str, Any]) -> 
         origin, kind = get_origin(field.annotation), field.annotation
         choices = ("true", "false") if kind is bool else get_args(kind) if origin is Literal else ()
         is_secret = kind is SecretStr
-        if key != "type":
+        if key != "type" and origin is not dict:  # a table is edited in the file
             yield Field(
                 key,
                 field.title or key,

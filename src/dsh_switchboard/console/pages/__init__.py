@@ -5,6 +5,7 @@ from dsh_switchboard.console.pages import (
     channels,
     chat,
     conversations,
+    mail,
     operations,
     overview,
     reference,
@@ -12,5 +13,6 @@ from dsh_switchboard.console.pages import (
 )
 
 PAGES = tuple(
-    module.PAGE for module in (overview, chat, conversations, channels, spend, access, operations, reference)
+    module.PAGE
+    for module in (overview, chat, conversations, channels, mail, spend, access, operations, reference)
 )
