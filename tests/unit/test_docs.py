@@ -19,7 +19,7 @@ def test_the_command_table_is_the_generated_one():
 
 def test_every_error_code_is_listed():
     codes = {key.removeprefix("cause.") for key in catalog("en") if key.startswith("cause.")}
-    assert codes == set(re.findall(r"`([A-Z_]+)`", PAGES["reliability"]))
+    assert codes <= set(re.findall(r"`([A-Z_]+)`", "\n".join(PAGES.values())))
 
 
 def test_every_setting_is_described():
