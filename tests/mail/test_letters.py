@@ -1,0 +1,140 @@
+"""Reading and writing mail: pure functions."""
+
+import base64
+import email
+import email.policy
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from dsh_switchboard.mail.quoting import split_history
+from dsh_switchboard.mail.settings import MailSettings
+from dsh_switchboard.mail.threads import key_in, topic_of
+from dsh_switchboard.mailbox.composing import compose
+from dsh_switchboard.mailbox.html import text_of
+from dsh_switchboard.mailbox.letters import Draft
+from dsh_switchboard.mailbox.parsing import Filed, parse
+from dsh_switchboard.mailbox.settings import Server
+from dsh_switchboard.model.outbound import File
+
+FILED = Filed("inbox-1-1", "inbox", datetime(2027, 1, 2, tzinfo=UTC), False, False, 0)
+FROM, HOP, RESULTS = "From: Ann <ann@a.example>", "Received: by mx", "Authentication-Results: "
+PASS = f"{RESULTS}mx; dmarc=pass header.from=a.example"
+
+
+def summary(*headers, trusted=()):
+    return parse("\r\n".join([*headers, "", "x"]).encode(), FILED, trusted).summary
+
+
+@pytest.mark.parametrize("label", ["gbk", "gb2312", "x-gbk", "gb18030"])
+def test_gbk_is_read_under_each_of_its_labels(label):
+    text = "朱镕基"
+    word = f"=?{label}?B?{base64.b64encode(text.encode('gbk')).decode()}?="
+    raw = (
+        f"From: {word} <a@a.example>\r\nSubject: {word}\r\nContent-Type: text/plain; charset={label}\r\n\r\n"
+    )
+    letter = parse(raw.encode() + text.encode("gbk"), FILED, ())
+    assert (letter.summary.sender.name, letter.summary.subject, letter.body) == (text, text, text)
+
+
+def test_a_damaged_body_leaves_the_headers():
+    letter = parse(b"Subject: kept\r\nContent-Transfer-Encoding: base64\r\n\r\n!!!", FILED, ())
+    assert (letter.summary.subject, letter.is_partial) == ("kept", True)
+
+
+PIECES = [b"From: ", b"Subject:", b"\r\n", b" ", b"=?x?B?", b"\xff", b"<a@b>", b'("', PASS.encode(), b"--b"]
+PIECES += [b"Content-Type: text/html", b"Content-Type: multipart/mixed; boundary=b", b"<a href=", b"\x00"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map(b"".join))
+def test_m2_any_bytes_are_a_mail(raw):
+    assert parse(raw, FILED, ()).summary.id == FILED.id
+
+
+@pytest.mark.parametrize(
+    ("headers", "trusted", "is_verified"),
+    [
+        ([PASS, HOP], (), True),
+        ([HOP, PASS], ("mx",), True),
+        ([HOP, f"{RESULTS}mx7; spf=pass(1.2.3.4) smtp.mailfrom=<ann@a.example>"], ("mx*",), True),
+        ([f"{RESULTS}mx;\r\n dkim=pass (good; really) header.i=@a.example", HOP], (), True),
+        ([HOP], (), False),
+        ([HOP, PASS], (), False),
+        ([PASS, HOP], ("other",), False),
+        ([HOP, f"{RESULTS}mx; dmarc=none", PASS], ("mx",), False),
+        ([f"{RESULTS}mx; spf=none", HOP, PASS], ("mx",), False),
+        ([f"{RESULTS}mx; dkim=pass header.d=b.example; spf=pass smtp.mailfrom=x@aa.example"], (), False),
+        ([f"{RESULTS}mx; dmarc=pass header.from=b.example"], (), False),
+        ([f"{RESULTS}mx; spf=pass smtp.mailfrom=a.example; dmarc=fail"], (), False),
+        ([f'{RESULTS}mx; spf=none smtp.mailfrom="; dmarc=pass "@b.example'], (), False),
+        ([f'{RESULTS}mx; spf=none (of "); dmarc=pass ("@b.example)'], (), False),
+        ([PASS, "From: other@a.example"], (), False),
+    ],
+)
+def test_m3_only_the_receiving_servers_aligned_pass_counts(headers, trusted, is_verified):
+    assert summary(*headers, FROM, trusted=trusted).is_verified == is_verified
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Auto-Submitted: auto-replied",
+        "Precedence: bulk",
+        "List-Id: <l>",
+        "Return-Path: <>",
+        "From: MAILER-DAEMON@a.example",
+        "From: no-reply@a.example",
+        "Subject: 自动回复：你好",
+    ],
+)
+def test_m1_automatic_mail_is_known(header):
+    assert summary(header).is_automatic and not summary(FROM, "Auto-Submitted: no").is_automatic
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        "On Sat, 2 Jan 2027 at 10:00, Bot <bot@example.com>\nwrote:\n\n> old\n> words",
+        '在 2027-01-02 10:00:00，"Bot" <bot@example.com> 写道：\n>old',
+        "------------------ 原始邮件 ------------------\n发件人: Bot\n\nold",
+        "________________________________\nFrom: Bot\nSent: Saturday\n\nold",
+        "сб, 2 янв. 2027 г. в 10:00, Bot <bot@example.com>:\n> old",
+        text_of("<div>On Saturday, Bot wrote:</div><blockquote><p>old</p><p>words</p></blockquote>"),
+    ],
+)
+def test_quoted_history_is_told_apart(history):
+    own, rest = split_history(f"On Monday I need:\nthis\n\n-- \nAnn\n\n{history}")
+    assert own == "On Monday I need:\nthis" and "old" in rest
+    assert split_history(f"On Monday, yes.\n\n{history}")[0] == "On Monday, yes."
+
+
+def test_answers_between_quotes_are_kept():
+    assert split_history("> one?\nyes\n> two?\nno")[0] == "yes\nno"
+
+
+def test_a_thread_is_known_by_its_first_mail_or_by_one_of_ours():
+    topic = topic_of(summary("Message-ID: <1@a>"))
+    assert topic_of(summary("Message-ID: <3@a>", "References: <1@a> <2@a>")) == topic
+    assert topic_of(summary(f"In-Reply-To: <{key_in(topic, 'a' * 24)}@example.com>")) == topic
+    assert topic_of(summary("Message-ID: <4@a>")) != topic
+
+
+@pytest.mark.parametrize("text", ["a\r\nBcc: b@b.example", "=?utf-8?q?a=0D=0ABcc:_b@b.example?="])
+def test_text_never_becomes_a_header(text):
+    long_id = f"<{'x' * 120}@a.example>"
+    draft = Draft(("a@a.example",), text, text, files=(File(text, b"1"),), references=(long_id,))
+    raw = compose(draft, "bot@example.com")
+    mail = email.message_from_bytes(raw, policy=email.policy.default)
+    assert not any(part["Bcc"] for part in mail.walk()) and f"In-Reply-To: {long_id}".encode() in raw
+
+
+def test_known_providers_need_only_an_address_and_a_code():
+    for domain in ("qq.com", "163.com", "gmail.com"):
+        settings = MailSettings(type="mail", address=f"me@{domain}", password="code")
+        assert not settings.lacking and settings.server("smtp") == Server(f"smtp.{domain}", 465, True)
+    assert MailSettings(type="mail", address="me@a.example").lacking == ["password", "imap_url", "smtp_url"]
+    with pytest.raises(ValidationError, match="imaps://host"):
+        MailSettings(type="mail", imap_url="imap.qq.com")
