@@ -200,6 +200,9 @@ def _check_references(settings: Settings, unset: Mapping[KeyPath, str]) -> None:
     for path, key in chats.items():
         if (channel := Address.parse(key).channel) not in (*settings.channels, *LOCAL_CHANNELS):
             raise Mistake(path, f"there is no [channels.{channel}]; start the key with a channel's name")
+        possible = settings.channels.get(channel, ChannelSettings).only_modes
+        if possible and path[0] == "chats" and settings.chats[key].mode not in (None, *possible):
+            raise Mistake((*path, "mode"), f"on this channel it should be {' or '.join(possible)}")
 
 
 def _is_credential(settings: Settings, path: KeyPath) -> bool:

@@ -70,6 +70,8 @@ class ChannelSettings(Section):
 
     credentials: ClassVar[tuple[str, ...]] = ()
     """The fields without which the channel is dormant."""
+    only_modes: ClassVar[tuple[str, ...]] = ()
+    """Set if it cannot have them all. The first is then the default, whoever a chat is with."""
 
     type: str
     owners: Ids = ()

@@ -14,7 +14,7 @@ from dsh_switchboard.config.settings import ChatSettings
 from dsh_switchboard.core import pairing
 from dsh_switchboard.core.actor import Actor
 from dsh_switchboard.core.conversation import Conversation
-from dsh_switchboard.core.modes import Mode
+from dsh_switchboard.core.modes import MODES, Mode
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.chat import Address, Role
@@ -39,11 +39,8 @@ class Administration(Actor):
         """For the whole chat. True if that is a change, which opens a new session."""
         self.require(Role.OWNER)
         chat, directory = self.address.chat, self.services.directory
-        if (
-            mode
-            and mode.is_self_paced
-            and (chat.channel == TERMINAL or not self.services.delivery.capabilities(chat).attended)
-        ):
+        possible = directory.rules[chat.channel].only_modes or MODES
+        if mode and (mode.name not in possible or (mode.is_self_paced and chat.channel == TERMINAL)):
             raise Refusal("mode.not_here")
         former = directory.chat(chat).mode
         await self.prefer(chat, mode=mode.name if mode else None)

@@ -10,15 +10,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.model.inbound import Message
 from dsh_switchboard.model.outbound import Outgoing
-from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.problem import Problem, ProblemError
 from dsh_switchboard.model.spend import Charge
-from dsh_switchboard.model.step import ToolResult, ToolSpec
+from dsh_switchboard.model.step import Denied, ToolResult, ToolSpec
 from dsh_switchboard.model.turn import Request, Turn
 from dsh_switchboard.store.database import Work
 
@@ -126,6 +126,20 @@ class Tool(Generic[Arguments]):
                 if {"type": "null"} in described.get("anyOf", ()) and len(described["anyOf"]) == 2:
                     described.update(described.pop("anyOf")[0])
         return ToolSpec(self.name, " ".join(schema.pop("description").split()), schema)
+
+    async def call(self, given: Any, scene: Scene) -> ToolResult:
+        """Raises Denied, in words for the model."""
+        try:
+            arguments = self.arguments.model_validate(given)
+        except ValidationError as error:
+            raise Denied(
+                "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            ) from None
+        try:
+            result = await self.run(arguments, scene)
+        except ProblemError as error:
+            raise Denied(f"{Texts('en').cause(error.problem)} {error.problem.detail}".strip()) from None
+        return ToolResult(result) if isinstance(result, str) else result
 
 
 class StepGate(Protocol):

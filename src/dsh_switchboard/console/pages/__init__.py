@@ -5,6 +5,7 @@ from dsh_switchboard.console.pages import (
     channels,
     chat,
     conversations,
+    mail,
     operations,
     overview,
     personas,
@@ -16,7 +17,7 @@ from dsh_switchboard.console.pages import (
 )
 
 PAGES = (
-    *(module.PAGE for module in (overview, chat, conversations, channels, personas)),
+    *(module.PAGE for module in (overview, chat, conversations, channels, mail, personas)),
     *(presence.SOCIAL_PAGE, presence.AUTONOMOUS_PAGE),
     *(module.PAGE for module in (slang, stickers, spend, access, operations, reference)),
 )

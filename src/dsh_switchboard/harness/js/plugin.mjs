@@ -110,9 +110,10 @@ function consult(ctx, endpointFile) {
     if (!ownSession(agent)) return plans.has(agent) ? giveBack(agent, await next()) : next()
     await reports.get(agent.session)
     const plan = await ask('/step', agent, {}, signal)
+    const former = plans.get(agent)?.tools ?? [] // the assembly was collected while these were registered
     adopt(agent, plan)
     const assembly = await next()
-    const hidden = new Set([...plan.hidden, ...plan.tools.map(tool => tool.name)])
+    const hidden = new Set([...plan.hidden, ...[...former, ...plan.tools].map(tool => tool.name)])
     const offered = assembly.tools.filter(({ name }) => !hidden.has(name) && (plan.allowed?.includes(name) ?? true))
     const prompt = { name: 'switchboard', text: plan.prompt, interpolate: false }
     return {
