@@ -6,6 +6,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from typing import Any
 
 from dsh_switchboard import social
@@ -30,6 +31,7 @@ from dsh_switchboard.core.intake import Intake
 from dsh_switchboard.core.links import Link
 from dsh_switchboard.core.observers import TurnLog
 from dsh_switchboard.core.progress import PROGRESS_NOTE
+from dsh_switchboard.core.reloading import follow_config, read_afresh
 from dsh_switchboard.core.seams import Tool
 from dsh_switchboard.core.services import Controls, Services
 from dsh_switchboard.core.session import Session
@@ -38,15 +40,16 @@ from dsh_switchboard.core.steps import RightsGate, Steps
 from dsh_switchboard.core.tasks import Tasks, give_time
 from dsh_switchboard.core.workspaces import Workspaces
 from dsh_switchboard.harness.attached import AttachedHarness
-from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.harness.embedded import EmbeddedHarness
 from dsh_switchboard.harness.endpoint import serve_plugin
+from dsh_switchboard.harness.hosts import Hosts
 from dsh_switchboard.media.shelf import Shelf
 from dsh_switchboard.media.voice import Transcriber
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.net.serve import LOOPBACK, serve
 from dsh_switchboard.spend.gate import BudgetGate
 from dsh_switchboard.spend.meter import LedgerMeter
+from dsh_switchboard.store.backend import Role
 from dsh_switchboard.store.database import Database, open_database
 from dsh_switchboard.tasks.routing import TaskRouter
 from dsh_switchboard.terminal import wire
@@ -61,7 +64,7 @@ _TURN_GRACE, _SEND_GRACE = 3.0, 2.0
 _DOWNLOADS_AT_ONCE = 6  # each is held in memory
 
 
-Restart = Callable[[], Callable[[], None]]
+Restart = Callable[[Config], None]
 
 
 @asynccontextmanager
@@ -69,9 +72,12 @@ async def run_gateway(
     config: Config, announce: Announce, restart: Restart | None = None
 ) -> AsyncIterator[wire.Contact]:
     """Without `restart` it serves one terminal or script: the other channels stay off."""
+    role: Role = "script" if restart is None else "standby" if config.settings.standby else "gateway"
     async with AsyncExitStack() as stack:
         stack.enter_context(sole_instance(config.home))
-        database = await stack.enter_async_context(open_database(config.home.database))
+        database = await stack.enter_async_context(
+            open_database(config.home.database, config.database_url, role)
+        )
         yield await _Gateway(config, database, announce, restart).start(stack, terminal_only=restart is None)
 
 
@@ -79,15 +85,24 @@ class _Gateway:
     def __init__(
         self, config: Config, database: Database, announce: Announce, restart: Restart | None
     ) -> None:
-        self._announce, self._terminal = announce, TerminalChannel()
+        self._announce, self._restart, self._terminal = announce, restart, TerminalChannel()
         self._browser = BrowserChannel()
-        services = self._services = self._assemble(config, database, restart)
+        services = self._services = self._assemble(config, database)
         conversations = self._conversations = Conversations(services)
-        services.harness.listener = conversations
+        for harness in services.hosts:
+            harness.listener = conversations
         tools: tuple[Tool[Any], ...] = (PROGRESS_NOTE, services.agendas.tool, *file_tools(services))
         services.tools.update({tool.name: tool for tool in tools})
         budget = BudgetGate(services)
-        services.observers.extend((TurnLog(), budget, services.agendas, Compaction(services, conversations)))
+        services.observers.extend(
+            (
+                TurnLog(),
+                services.delivery.alerts,
+                budget,
+                services.agendas,
+                Compaction(services, conversations),
+            )
+        )
         services.gates.extend((RightsGate(services.directory), budget))
         services.briefers.append(services.agendas)
         self._company = social.plug_in(services, conversations)
@@ -99,42 +114,50 @@ class _Gateway:
         self._console = Console(services, conversations, self._company, self._browser)
         self._supervisor = Tasks()
 
-    def _assemble(self, config: Config, database: Database, restart: Restart | None) -> Services:
-        settings, harness, tasks = config.settings, Harness(config), Tasks()
+    def _assemble(self, config: Config, database: Database) -> Services:
+        settings, hosts, tasks = config.settings, Hosts(config), Tasks()
         links = {name: make_link(config, name) for name in settings.channels}
         links[TERMINAL] = Link(TERMINAL, self._terminal, paced=False)
         links[CONSOLE] = Link(CONSOLE, self._browser, paced=False)
-        directory = Directory(
-            settings, settings.channels | {TERMINAL: RULES, CONSOLE: BROWSER_RULES}, database
-        )
+        directory = Directory(config, settings.channels | {TERMINAL: RULES, CONSOLE: BROWSER_RULES}, database)
         delivery = Delivery(links, database, directory, config, self._on_moved)
-        self._keeper = (
-            AttachedHarness(config, harness, delivery.alert)
-            if config.is_attached
+        database.on_full = delivery.alerts.disk_is_full
+        self._meter = LedgerMeter(config, database)
+        self._keepers: dict[str, AttachedHarness | EmbeddedHarness] = {
+            harness.name: AttachedHarness(
+                harness, partial(delivery.alert, where=harness.name if settings.harnesses else "")
+            )
+            if harness.settings.url
             else EmbeddedHarness(config, harness, delivery.alert, self._on_browser_link)
-        )
+            for harness in hosts
+        }
         return Services(
             config=config,
             database=database,
-            harness=harness,
+            hosts=hosts,
             links=links,
             directory=directory,
             delivery=delivery,
-            asks=Asks(config, harness, directory, delivery),
-            slots=Slots(settings.max_parallel),
+            asks=Asks(config, hosts, directory, delivery),
+            slots=Slots(lambda: config.settings.max_parallel),
             tasks=tasks,
             tools={},
             observers=[],
             gates=[],
             briefers=[],
             attention={},
-            meter=LedgerMeter(config, database),
+            meter=self._meter,
             shelf=Shelf(config.files_folder),
             downloads=asyncio.Semaphore(_DOWNLOADS_AT_ONCE),
             transcribe=Transcriber(settings.voice, config.home.path / "models", config.proxy).transcribe,
-            workspaces=Workspaces(settings, harness),
+            workspaces=Workspaces(config, hosts),
             agendas=Agendas(database, directory, tasks),
-            controls=Controls(self._keeper.restart, restart, self._keeper.erase, self._apply_channel),
+            controls=Controls(
+                lambda host: self._keepers[host].restart(),
+                self._prepare_restart if self._restart else None,
+                lambda host, session_ids: self._keepers[host].erase(session_ids),
+                self._apply_channel,
+            ),
         )
 
     async def start(self, stack: AsyncExitStack, *, terminal_only: bool) -> wire.Contact:
@@ -143,7 +166,7 @@ class _Gateway:
         served = [name for name in wanted if name not in config.missing]
         await asyncio.gather(services.directory.load(), services.agendas.load())
         await self._company.load()
-        await stack.enter_async_context(serve_plugin(config, services.harness.catalog, self._steps))
+        await stack.enter_async_context(serve_plugin(config, services.hosts, self._steps))
         console = config.settings.console
         contact = await self._open_port(
             stack, *((LOOPBACK, 0) if terminal_only else (console.host, console.port))
@@ -151,12 +174,16 @@ class _Gateway:
         stack.push_async_callback(self._stop)
         await services.delivery.start(served)
         await self._conversations.start(served)
-        self._supervisor.spawn(self._keeper.supervise())
+        for keeper in self._keepers.values():
+            self._supervisor.spawn(keeper.supervise())
         await self._intake.start(served)
         for name in wanted:
             self._connections.connect(services.links[name])
         self._company.start()
         services.tasks.spawn(self._sweep())
+        if not terminal_only:
+            self._supervisor.spawn(follow_config(services, self._on_new_settings))
+            self._supervisor.spawn(self._step_down_when_lost())
         write_private(config.home.contact, wire.CONTACT.dump_json(contact).decode())
         return contact
 
@@ -182,14 +209,16 @@ class _Gateway:
         """Running turns get a moment to finish. What does not finish is picked up at the next start."""
         services = self._services
         await self._connections.stop_listening()
+        is_lost = services.database.lost.is_set
         await give_time(
-            lambda: not any(s.running and not s.running.is_waiting for s in self._sessions()), _TURN_GRACE
+            lambda: is_lost() or not any(s.running and not s.running.is_waiting for s in self._sessions()),
+            _TURN_GRACE,
         )
         await self._supervisor.cancel()
         await services.tasks.cancel()
-        for session in self._sessions():
+        for session in () if is_lost() else self._sessions():
             await session.abandon("interrupted")
-        await give_time(lambda: services.delivery.is_empty, _SEND_GRACE)
+        await give_time(lambda: is_lost() or services.delivery.is_empty, _SEND_GRACE)
         await services.delivery.close()
         for link in services.links.values():
             await link.channel.close()
@@ -199,6 +228,21 @@ class _Gateway:
 
     async def _apply_channel(self, name: str, fresh: Config) -> None:
         await self._connections.apply(name, fresh)
+        self._company.start()
+
+    def _prepare_restart(self) -> Callable[[], None]:
+        """The file is read first: a restart into a mistake would leave nobody to tell."""
+        assert self._restart
+        return partial(self._restart, read_afresh(self._services.config))
+
+    async def _step_down_when_lost(self) -> None:
+        await self._services.database.lost.wait()
+        log.warning("The connection to the database is lost, and the lock with it. Starting over.")
+        assert self._restart
+        self._restart(self._services.config)
+
+    def _on_new_settings(self) -> None:
+        self._meter.read_prices()
         self._company.start()
 
     async def _on_moved(self, old: Address, new: Address) -> None:

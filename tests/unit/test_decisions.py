@@ -111,10 +111,11 @@ def test_an_allowance_recovers_and_forgets():
 
 
 def test_slots_go_to_whoever_waited_longest():
-    slots, granted = Slots(1), []
-    assert [slots.take(name, lambda name=name: granted.append(name)) for name in "aabcd"] == [True, True] + [
-        False
-    ] * 3
+    slots, granted = Slots(lambda: 1), []
+    assert [slots.take("host", name, lambda name=name: granted.append(name)) for name in "aabcd"] == [
+        True,
+        True,
+    ] + [False] * 3
     for name in "bac":
         slots.release(name)
     assert granted == ["c", "d"]

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from dsh_switchboard import __version__
-from dsh_switchboard.cli import backup, harness, init, mail, service
+from dsh_switchboard.cli import backup, database, harness, init, mail, service
 from dsh_switchboard.model.problem import DISK_IS_FULL, SetupError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -116,6 +116,7 @@ def _spend(
 app.add_typer(service.app, name="service")
 app.add_typer(backup.app, name="backup")
 app.add_typer(harness.app, name="harness")
+app.add_typer(database.app, name="database")
 app.add_typer(mail.app, name="mail")
 
 

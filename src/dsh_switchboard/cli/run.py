@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import gc
 import logging
-from collections.abc import Callable
 from functools import partial
 
 import typer
@@ -13,9 +12,7 @@ import typer
 from dsh_switchboard import __version__
 from dsh_switchboard.app import run_gateway
 from dsh_switchboard.cli.process import has_terminal, read_config, run_until_signal, start_logging
-from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.load import Config
-from dsh_switchboard.model.problem import ProblemError, SetupError
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +30,7 @@ async def _serve(config: Config) -> None:
     while True:
         start_logging(config, on_screen=logging.INFO)
         next_config: asyncio.Future[Config] = asyncio.Future()
-        restart = partial(_prepare_restart, config.home, next_config)
+        restart = partial(_restart_into, next_config)
         async with run_gateway(config, lambda text: typer.echo(f"\n{text}\n"), restart) as contact:
             log.info("Switchboard %s is running on %s. Ctrl-C stops it.", __version__, config.home.path)
             log.info("The console is at %s; `switchboard console` logs you in.", contact.url)
@@ -50,10 +47,6 @@ async def _serve(config: Config) -> None:
             gc.unfreeze()
 
 
-def _prepare_restart(home: Home, next_config: asyncio.Future[Config]) -> Callable[[], None]:
-    """The file is read first: a restart into a mistake would leave nobody to tell."""
-    try:
-        config = read_config(home)
-    except SetupError as error:
-        raise ProblemError("BAD_CONFIG", str(error)) from None
-    return lambda: None if next_config.done() else next_config.set_result(config)
+def _restart_into(next_config: asyncio.Future[Config], config: Config) -> None:
+    if not next_config.done():
+        next_config.set_result(config)

@@ -48,7 +48,7 @@ def spend(days: int, by: By, output: str) -> None:
             )
 
     async def run() -> None:
-        async with open_database(config.home.database) as database:
+        async with open_database(config.home.database, config.database_url) as database:
             await database.run(report)
 
     asyncio.run(run())

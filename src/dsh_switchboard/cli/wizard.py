@@ -224,8 +224,8 @@ async def _print_pairing_code(config: Config, channel: str, bot: Identity) -> No
     from dsh_switchboard.model.chat import Role
     from dsh_switchboard.store.database import open_database
 
-    async with open_database(config.home.database) as database:
-        directory = Directory(config.settings, config.settings.channels, database)
+    async with open_database(config.home.database, config.database_url) as database:
+        directory = Directory(config, config.settings.channels, database)
         await directory.load()
         if bot.pairs and not directory.owners(channel):
             typer.echo(

@@ -36,9 +36,10 @@ async def send(call: Invocation) -> Outgoing:
 
 async def diff(call: Invocation) -> Outgoing | str:
     config = call.do.services.config
-    summary, patch = await uncommitted(
-        await call.do.folder(), config.private_folders, config.settings.files.largest_out
-    )
+    folder = await call.do.folder()
+    if call.do.harness.settings.is_remote:
+        raise Refusal("project.elsewhere")
+    summary, patch = await uncommitted(folder, config.private_folders, config.settings.files.largest_out)
     if not summary:
         return call.say("project.clean")
     if len(summary) + len(patch) <= _LONGEST_INLINE_DIFF:

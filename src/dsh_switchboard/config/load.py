@@ -14,8 +14,10 @@ from pydantic import BaseModel, SecretStr, TypeAdapter, ValidationError
 from yarl import URL
 
 from dsh_switchboard.config.home import Home
+from dsh_switchboard.config.hosts import DEFAULT_HOST, HostSettings, eligible_hosts, mistakes_in
 from dsh_switchboard.config.mistakes import KeyPath, Mistake, explain_invalid, explain_syntax
-from dsh_switchboard.config.settings import ChannelSettings, HarnessSettings, Settings, WebAddress
+from dsh_switchboard.config.section import WebAddress
+from dsh_switchboard.config.settings import ChannelSettings, HarnessSettings, Settings
 from dsh_switchboard.config.variables import Unset, Variables, read_text
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.problem import SetupError
@@ -26,6 +28,19 @@ LOCAL_CHANNELS = TERMINAL, CONSOLE = "terminal", "console"
 """The channels behind `switchboard chat` and the console's Chat page."""
 DEEPSEEK_MODEL = "deepseek-flash"
 DEEPSEEK_URL = "https://api.deepseek.com/anthropic"
+_AT_START = (
+    "timezone",
+    "proxy",
+    "database",
+    "standby",
+    "plugin_address",
+    "files",
+    "voice",
+    "harnesses",
+    "providers",
+    "console",
+)
+_LIVE_IN_HARNESS = ("model", "fallback_models", "effort", "commands", "compact_above", "renew_above_mib")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH", re.IGNORECASE)
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -40,7 +55,7 @@ class DeepSeek:
     search_url: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Config:
     home: Home
     settings: Settings
@@ -51,8 +66,26 @@ class Config:
     missing: dict[str, str]
     """By channel: the credential that it lacks."""
 
+    def adopt(self, fresh: Config) -> list[str]:
+        """Take what can change while a gateway runs, channels apart. Returns what must wait for a restart."""
+        old, new = self.settings, fresh.settings
+        kept = {key: getattr(old, key) for key in _AT_START if getattr(old, key) != getattr(new, key)}
+        inner = {
+            key: value
+            for key, value in old.harness
+            if key not in _LIVE_IN_HARNESS and value != getattr(new.harness, key)
+        }
+        self.secrets.add(*_secrets_in(new, fresh.proxy))
+        self.settings = new.model_copy(
+            update={**kept, "harness": new.harness.model_copy(update=inner), "channels": old.channels}
+        )
+        return [
+            *kept,
+            *(f"harness.{key}" for key in inner),
+            *["DEEPSEEK_API_KEY"] * (fresh.deepseek != self.deepseek),
+        ]
+
     def adopt_channel(self, name: str, fresh: Config) -> None:
-        """Channels are the one part that changes while a gateway runs."""
         self.secrets.add(*_secrets_in(fresh.settings, fresh.proxy))
         self.missing.pop(name, None)
         if name in fresh.missing:
@@ -74,22 +107,38 @@ class Config:
         return (prefix, rest) if rest and prefix in self.settings.providers else (None, model)
 
     @property
+    def hosts(self) -> Mapping[str, HostSettings]:
+        own = {
+            key: getattr(self.settings.harness, key) for key in ("url", "home", "token", "restart_command")
+        }
+        return self.settings.harnesses or {DEFAULT_HOST: HostSettings.model_construct(**own)}
+
+    @property
     def is_attached(self) -> bool:
-        return self.settings.harness.url is not None
+        """There is no embedded Harness."""
+        return all(host.url for host in self.hosts.values())
 
     @property
     def harness_home(self) -> Path:
-        return _harness_home(self.home, self.settings.harness)
+        """Of the first that is on this machine."""
+        local = (host for host in self.hosts.values() if not host.is_remote)
+        return next((host.home_or(self.home.harness) for host in local), self.home.harness)
 
     @property
     def private_folders(self) -> tuple[Path, ...]:
         """No file under these ever leaves the machine."""
-        return self.home.path.resolve(), self.harness_home.resolve()
+        homes = [self.home.path, *(host.home_or(self.home.harness) for host in self.hosts.values())]
+        return (*homes, *(home.resolve() for home in homes))
 
     def may_leave(self, resolved: PurePath, folder: Path) -> bool:
-        """The one rule for files: under the folder that we bound, and in neither home."""
+        """The one rule for files: under the folder that we bound, and in none of the homes."""
         is_under = resolved.is_relative_to
         return is_under(folder.resolve()) and not any(map(is_under, self.private_folders))
+
+    @property
+    def database_url(self) -> str:
+        """Empty for SQLite."""
+        return self.settings.database.get_secret_value()
 
     @property
     def files_folder(self) -> Path:
@@ -114,6 +163,7 @@ def load_config(home: Home, settings_model_of: SettingsModelOf) -> Config:
         document = _expand(written, (), variables, unset)
         settings = _validate_settings(document, settings_model_of)
         _check_references(settings, unset)
+        _check_hosts(settings)
     except tomllib.TOMLDecodeError as error:
         raise SetupError(f"{home.config}: {explain_syntax(error, source)}") from None
     except Mistake as mistake:
@@ -182,8 +232,6 @@ def _check_references(settings: Settings, unset: Mapping[KeyPath, str]) -> None:
             raise Mistake(
                 path, f"{reference} is not set; add it to the environment or to .env beside this file"
             )
-    if settings.harness.url and settings.providers:
-        raise Mistake(("providers",), "with harness.url set, add providers in that Harness instead")
     if settings.harness.url and URL(settings.harness.url).query:
         raise Mistake(("harness", "url"), "leave out ?token=…, and put the token in harness.token")
     if settings.harness.home and not settings.harness.url:
@@ -203,6 +251,29 @@ def _check_references(settings: Settings, unset: Mapping[KeyPath, str]) -> None:
         possible = settings.channels.get(channel, ChannelSettings).only_modes
         if possible and path[0] == "chats" and settings.chats[key].mode not in (None, *possible):
             raise Mistake((*path, "mode"), f"on this channel it should be {' or '.join(possible)}")
+
+
+def _check_hosts(settings: Settings) -> None:
+    hosts = settings.harnesses
+    if hosts and settings.harness.url:
+        raise Mistake(("harness", "url"), f"beside [harnesses], move it to [harnesses.{DEFAULT_HOST}]")
+    for mistake in mistakes_in(hosts, has_plugin_address=bool(settings.plugin_address)):
+        raise mistake
+    if settings.providers and (settings.harness.url or (hosts and all(host.url for host in hosts.values()))):
+        raise Mistake(("providers",), "with harness.url set, add providers in that Harness instead")
+    for key, chat in settings.chats.items():
+        if chat.harness and chat.harness not in hosts:
+            raise Mistake(("chats", key, "harness"), f"there is no [harnesses.{chat.harness}]")
+        if chat.harness and chat.mode and chat.harness not in eligible_hosts(hosts, chat.mode):
+            raise Mistake(
+                ("chats", key, "harness"), f"by the hosts' modes, it does not take {chat.mode} mode"
+            )
+    if settings.standby and not settings.database:
+        raise Mistake(("standby",), "set database too: the gateways share one PostgreSQL database")
+    if settings.standby and not (hosts and all(host.is_remote for host in hosts.values())):
+        raise Mistake(
+            ("standby",), "each Harness must outlive this gateway: give [harnesses.NAME] a url and a key"
+        )
 
 
 def _is_credential(settings: Settings, path: KeyPath) -> bool:
@@ -251,11 +322,17 @@ def _secrets_in(settings: Settings, proxy: Proxy) -> Iterator[str]:
     for section in (
         settings.console,
         settings.harness,
+        settings,
         settings.search,
+        *settings.harnesses.values(),
         *settings.providers.values(),
         *settings.channels.values(),
     ):
         yield from (value.get_secret_value() for _, value in section if isinstance(value, SecretStr))
-    for address in (proxy.url, *(channel.proxy for channel in settings.channels.values())):
+    for address in (
+        proxy.url,
+        settings.database.get_secret_value(),
+        *(channel.proxy for channel in settings.channels.values()),
+    ):
         yield from filter(None, (URL(address or "").password, URL(address or "").raw_password))
     yield from (value for name, value in settings.harness.env.items() if _SECRET_NAME.search(name))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
-import shlex
 import zoneinfo
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -21,8 +20,9 @@ from pydantic import (
 )
 from yarl import URL
 
+from dsh_switchboard.config.hosts import HostSettings
 from dsh_switchboard.config.manners import Manners, SocialSettings
-from dsh_switchboard.config.section import Folder, Ids, Section, as_list
+from dsh_switchboard.config.section import Command, Folder, Ids, ModeName, Section, WebAddress, as_list
 from dsh_switchboard.config.spending import BudgetSettings, Price
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.net.proxy import normalise_proxy
@@ -33,23 +33,27 @@ Trigger = Literal["addressed", "all"]
 Admission = Literal["allowlist", "open", "disabled"]
 
 
-def _command(value: Any) -> Any:
-    if isinstance(value, str):
-        return [word.strip('"') for word in shlex.split(value, posix=os.name != "nt")]
-    return value
-
-
-def _web_address(value: str) -> str:
-    url = URL(value)
-    if url.scheme not in ("http", "https") or not url.host:
-        raise ValueError("write a full address, starting with https:// or http://")
-    return value.rstrip("/")
-
-
 def _proxy(value: Any) -> Any:
     if value is False or value == "":
         return ""
     return normalise_proxy(value.strip()) if isinstance(value, str) else value
+
+
+def _secret_address(*schemes: str) -> Callable[[SecretStr], SecretStr]:
+    def check(address: SecretStr) -> SecretStr:
+        if address and address.get_secret_value().partition("://")[0] not in schemes:
+            raise ValueError(f"write a full address, starting with {schemes[0]}://")
+        return address
+
+    return check
+
+
+def _host_and_port(address: str) -> str:
+    with suppress(ValueError):
+        url = URL(f"//{address}")
+        if url.host not in (None, "0.0.0.0", "::") and url.explicit_port is not None:
+            return address
+    raise ValueError('write an address of this machine and a port, such as "10.0.0.5:3101"')
 
 
 def _time_zone(name: str) -> str:
@@ -60,7 +64,6 @@ def _time_zone(name: str) -> str:
 
 
 Name = Annotated[str, Field(pattern=r"^[\w-]+$")]
-WebAddress = Annotated[str, AfterValidator(_web_address)]
 ProxyAddress = Annotated[str, BeforeValidator(_proxy)]
 ChatKey = Annotated[str, AfterValidator(lambda key: Address.parse(key).key)]
 
@@ -105,7 +108,7 @@ class ChannelSettings(Section):
 
 
 class ChatSettings(Manners):
-    mode: Literal["agent", "chat", "social", "autonomous"] | None = None
+    mode: ModeName | None = None
     trigger: Trigger | None = None
     busy: Busy | None = None
     language: Language | None = None
@@ -114,6 +117,7 @@ class ChatSettings(Manners):
     effort: str | None = None
     preset: str | None = None
     silent: bool | None = None
+    harness: str | None = None
     briefing: Annotated[str, Field(max_length=2_000)] = ""
     """What the agent should know of this chat."""
     tools: Ids = ()
@@ -133,7 +137,7 @@ class HarnessSettings(Section):
     url: WebAddress | None = None
     home: Folder | None = None
     token: SecretStr = SecretStr("")
-    restart_command: Annotated[tuple[str, ...], BeforeValidator(_command)] = ()
+    restart_command: Command = ()
     model: str = ""
     """Empty for the Harness's own default."""
     fallback_models: Ids = ()
@@ -212,6 +216,10 @@ class Settings(Section):
     owner_chat: ChatKey | None = None
     busy: Busy | None = None
     max_parallel: PositiveInt = 16
+    alert_webhook: Annotated[SecretStr, AfterValidator(_secret_address("http", "https"))] = SecretStr("")
+    database: Annotated[SecretStr, AfterValidator(_secret_address("postgresql", "postgres"))] = SecretStr("")
+    standby: bool = False
+    plugin_address: Annotated[str, AfterValidator(_host_and_port)] | None = None
     workspaces: dict[str, Folder] = Field(default_factory=dict)
     files: FileSettings = Field(default_factory=FileSettings)
     voice: VoiceSettings = Field(default_factory=VoiceSettings)
@@ -222,6 +230,7 @@ class Settings(Section):
     prices: dict[str, Price] = Field(default_factory=dict)
     off_peak_days: Annotated[tuple[date, ...], BeforeValidator(as_list)] = ()
     harness: HarnessSettings = Field(default_factory=HarnessSettings)
+    harnesses: dict[Name, HostSettings] = Field(default_factory=dict)
     providers: dict[Name, Provider] = Field(default_factory=dict)
     console: ConsoleSettings = Field(default_factory=ConsoleSettings)
     channels: dict[Name, ChannelSettings] = Field(default_factory=dict)

@@ -16,7 +16,8 @@ from dsh_switchboard.config.edit import remove_secret, remove_table, save_secret
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.load import DEEPSEEK_MODEL, Config
 from dsh_switchboard.config.mistakes import Mistake, explain_invalid
-from dsh_switchboard.config.settings import ChannelSettings, WebAddress
+from dsh_switchboard.config.section import WebAddress
+from dsh_switchboard.config.settings import ChannelSettings
 from dsh_switchboard.config.spending import NO_LIMIT
 from dsh_switchboard.config.variables import is_reference, names_in
 from dsh_switchboard.model.spend import Currency, Money

@@ -67,5 +67,5 @@ class Console:
 
 
 async def _healthz(visit: Visit) -> web.Response:
-    is_ready = visit.services.harness.ready.is_set()
+    is_ready = visit.services.hosts.is_ready
     return web.Response(text="ok") if is_ready else web.Response(status=503, text="starting")

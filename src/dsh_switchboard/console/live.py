@@ -31,9 +31,9 @@ async def stream_changes(visit: Visit) -> web.StreamResponse:
 def _state(site: Site) -> object:
     services, log = site.services, site.services.config.home.log
     return (
-        services.database.changes,
+        services.database.backend.changes,
         site.browser.edits,
-        services.harness.problem,
+        [harness.problem for harness in services.hosts],
         [(link.state, link.problem) for link in services.links.values()],
         [opened.code for opened in services.asks.undecided],
         log.exists() and log.stat().st_size,

@@ -56,7 +56,14 @@ class Metrics:
         }
         cost: _Samples = {(model, currency): figures.cost(currency) for model, figures in spent.items()}
         table: list[tuple[type[Gauge | Total], str, str, str, _Samples]] = [
-            (Gauge, "harness_up", "1 while the Harness is ready", "", {(): services.harness.ready.is_set()}),
+            (Gauge, "harness_up", "1 while a Harness is ready", "", {(): services.hosts.is_ready}),
+            (
+                Gauge,
+                "host_up",
+                "The same for each",
+                "host",
+                {(h.name,): h.ready.is_set() for h in services.hosts},
+            ),
             (Gauge, "channel_up", "1 while a channel is online", "channel", online),
             (
                 Gauge,

@@ -51,7 +51,6 @@ class View:
         self._jinja.globals |= {
             "version": __version__,
             "pages": [page.name for page in PAGES],
-            "currency": config.settings.budget.currency,
             "languages": {code: Texts(code)("language.name") for code in LANGUAGES},
             "link": lambda page, **query: f"{page}?{urlencode(query)}",
         }
@@ -60,6 +59,7 @@ class View:
         tables = _tables(language)
         common = {
             "page": page,
+            "currency": self._services.config.settings.budget.currency,
             "language": language,
             "say": Texts(language),
             "texts": tables,

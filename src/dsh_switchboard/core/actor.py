@@ -14,6 +14,7 @@ from dsh_switchboard.core.directory import Chat
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
+from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.store import audit
@@ -38,6 +39,10 @@ class Actor:
     @property
     def conversation(self) -> Conversation:
         return self.conversations.get(self.address)
+
+    @property
+    def harness(self) -> Harness:
+        return self.conversation.harness
 
     def may_control(self, principal: Person) -> bool:
         return self.services.directory.may_control(self.address, self.person, principal)
@@ -78,8 +83,8 @@ class Actor:
     async def agent_session(self) -> Session:
         """The current one, which the Harness is sure to have."""
         self.require_agent()
-        session = await self.conversation.current_for(self.chat, self.person)
         with needing_harness():
+            session = await self.conversation.current_for(self.chat, self.person)
             await session.sync()
         return session
 

@@ -15,7 +15,7 @@ from dsh_switchboard.core import ask_texts
 from dsh_switchboard.core.delivery import Delivery
 from dsh_switchboard.core.directory import Directory
 from dsh_switchboard.core.seams import Refusal, Scene
-from dsh_switchboard.harness.client import Harness
+from dsh_switchboard.harness.hosts import Hosts
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.ask import Answer, Approval, Ask, Question
@@ -71,8 +71,8 @@ class Opened:
 
 
 class Asks:
-    def __init__(self, config: Config, harness: Harness, directory: Directory, delivery: Delivery) -> None:
-        self._config, self._harness, self._directory, self._delivery = config, harness, directory, delivery
+    def __init__(self, config: Config, hosts: Hosts, directory: Directory, delivery: Delivery) -> None:
+        self._config, self._hosts, self._directory, self._delivery = config, hosts, directory, delivery
         self._open: dict[str, Opened] = {}
 
     async def attend(self, ask: Ask, scene: Scene, arguments: str) -> None:
@@ -80,7 +80,9 @@ class Asks:
         say = self._directory.texts(scene.address, scene.principal)
         if isinstance(ask.about, Approval):
             body = ask_texts.approval_body(say, ask.about, self._config.secrets.mask(arguments))
-            await self._put(scene, say, None, body, lambda reply: self._harness.decide(ask, reply is True))
+            await self._put(
+                scene, say, None, body, lambda reply: self._hosts[ask.host].decide(ask, reply is True)
+            )
         else:
             await self._interview(ask, ask.about, scene, say)
 
@@ -96,11 +98,11 @@ class Asks:
         async def pass_on(reply: bool | Answer | None) -> None:
             if not isinstance(reply, Answer):
                 so_far = "; ".join(f"{a.question_id}: {a.text or ', '.join(a.selected)}" for a in answers)
-                await self._harness.leave_unanswered(
+                await self._hosts[ask.host].leave_unanswered(
                     ask, f"Nobody answered in time. Answered: {so_far or 'none'}"
                 )
             elif len(answers) + 1 == len(questions):
-                await self._harness.answer(ask, [*answers, reply])
+                await self._hosts[ask.host].answer(ask, [*answers, reply])
 
         for number, question in enumerate(questions, 1):
             body = ask_texts.question_body(say, question, number, len(questions))
@@ -140,15 +142,15 @@ class Asks:
             if (reply is None or self._delivery.capabilities(place).edits != "any") and not is_discreet:
                 await self._delivery.post(place, Outgoing(verdict, "aside"))
             if pass_on:
-                await self._persist(lambda: pass_on(reply))
+                await self._persist(scene.host, lambda: pass_on(reply))
             return reply
         finally:
             self._open.pop(opened.code, None)
             await self._delivery.post(place, Outgoing(f"{short}\n\n{verdict}", "aside"), closes=bubble)
 
-    async def _persist(self, tell_harness: Callable[[], Awaitable[None]]) -> None:
+    async def _persist(self, host: str, tell_harness: Callable[[], Awaitable[None]]) -> None:
         while True:
-            await self._harness.ready.wait()
+            await self._hosts[host].ready.wait()
             try:
                 return await tell_harness()
             except HarnessAway:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from dsh_switchboard.core.services import Services
+from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.harness.feed import Feed
 from dsh_switchboard.harness.transcript import GOAL_CAUSE
 from dsh_switchboard.model.chat import Address, Person
@@ -15,7 +16,8 @@ from dsh_switchboard.store import sessions
 
 
 class Background:
-    def __init__(self, services: Services, record: SessionRecord) -> None:
+    def __init__(self, services: Services, record: SessionRecord, harness: Harness) -> None:
+        self._harness = harness
         self.last_principal = record.creator
         self._services, self._session_id = services, record.id
         self._recorded: set[str] = set()
@@ -25,7 +27,7 @@ class Background:
     @property
     def subagents(self) -> dict[str, Person]:
         """Those at work, each with its principal."""
-        is_running = self._services.harness.is_running
+        is_running = self._harness.is_running
         return {child: person for child, person in self._subagents.items() if is_running(child)}
 
     async def note(self, turn: Turn, principal: Person) -> None:

@@ -100,6 +100,7 @@ class Connections:
         delivery = self._services.delivery
         if link.problem is None:
             delivery.retry_now(link.name)
+            delivery.alerts.end(where=link.name)
             if link.identity and link.name in self._services.config.settings.channels:
                 log.info("Channel %s is online as %s.", link.name, link.identity.name)
             if link.name not in self._announced and link.name in self._listeners:
@@ -108,7 +109,7 @@ class Connections:
         elif link.problem.code in ("CHANNEL_NETWORK", "CHANNEL_RATE_LIMIT"):  # these pass by themselves
             log.warning("%s: %s", link.name, for_log(link.problem))
         else:
-            delivery.alert(link.problem, link.name)
+            delivery.alerts.begin(link.problem, link.name)
 
     async def _offer_pairing(self, link: Link) -> None:
         while link.identity and link.identity.pairs and not self._services.directory.owners(link.name):

@@ -46,7 +46,7 @@ class Control(Actor):
             running_for=running.age if running else None,
             subagents=sum(len(session.background.subagents) for session in conversation.sessions),
             waiting=len(conversation.backlog) - (len(conversation.active()) if running else 0),
-            harness_problem=self.services.harness.problem,
+            harness_problem=conversation.harness.problem,
             links=tuple(self.services.channels) if sees_machine and self.role is Role.OWNER else (),
         )
 
@@ -94,7 +94,7 @@ class Control(Actor):
         """Those still to come, from any session that reports here: its own, and tasks'."""
         self.require(Role.OPERATOR)
         with needing_harness():
-            coming = [each for each in await self.services.harness.holdings.schedules() if each.next_at]
+            coming = [each for _, each in await self.services.hosts.schedules() if each.next_at]
         records = await self.services.database.run(sessions.among, {each.session_id for each in coming})
         ours = {record.id for record in records if self._reports_here(record.address)}
         return [each for each in coming if each.session_id in ours]
@@ -108,7 +108,8 @@ class Control(Actor):
         ):
             self.require_control(person)
         with needing_harness():
-            await self.services.harness.holdings.delete_schedule(schedule)
+            record = await self.services.database.run(sessions.get, schedule.session_id)
+            await self.services.hosts[record.host if record else ""].holdings.delete_schedule(schedule)
         return schedule
 
     def _reports_here(self, address: Address) -> bool:

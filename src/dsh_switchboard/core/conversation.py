@@ -15,6 +15,7 @@ from dsh_switchboard.core.replies import Replies
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
 from dsh_switchboard.core.tasks import wait_for
+from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import Message
@@ -63,6 +64,12 @@ class Conversation:
     @property
     def sessions(self) -> list[Session]:
         return list(self._sessions.values())
+
+    @property
+    def harness(self) -> Harness:
+        """That of its session, if it has one loaded."""
+        chat = self._services.directory.chat(self.address)
+        return self._current.harness if self._current else self._services.harness_for(chat)
 
     def wake(self) -> None:
         self._wake.set()
@@ -129,17 +136,19 @@ class Conversation:
             return self._current
 
     async def current_for(self, chat: Chat, person: Person, first: Message | None = None) -> Session:
-        """A session never changes sides between `agent` and the restricted modes: a new one is opened."""
+        """A session never changes sides, or hosts: a new one is opened."""
         async with self._choosing:
             await self._load()
-            if self._current is None or self._current.record.restricted != chat.mode.restricted:
-                record = new_session(self._services.config, self.address, chat, person, first)
+            services, current = self._services, self._current
+            if current is None or not current.suits(chat):
+                harness = services.hosts.least_loaded(*chat.placement, services.slots.load)
+                record = new_session(services.config, harness, self.address, chat, person, first)
                 if self.address.is_task:  # it stays in its workspace after /new
                     for earlier in (await self._services.database.run(sessions.all_of, self.address))[:1]:
                         record.folder = earlier.folder
                 await self._services.database.run(sessions.make_current, record)
-                self._current = self.session(record)
-            return self._current
+                current = self._current = self.session(record)
+            return current
 
     def is_using(self, session_id: str) -> bool:
         session = self._sessions.get(session_id)
@@ -170,9 +179,9 @@ class Conversation:
             self._sessions[record.id] = Session(self._services, record, self.backlog, self.wake)
         return self._sessions[record.id]
 
-    async def take_slot(self, entry: Entry) -> None:
+    async def take_slot(self, session: Session, entry: Entry) -> None:
         """Returns early if the entry is stopped meanwhile."""
-        while entry in self.backlog and not self._try_slot():
+        while entry in self.backlog and not self._try_slot(session):
             self._slot_news.clear()
             await self._slot_news.wait()
 
@@ -224,7 +233,8 @@ class Conversation:
         named = {entry.session_id for entry in self.backlog if entry.session_id}
         for session_id in named - set(self._sessions):
             record = await self._services.database.run(sessions.get, session_id)
-            if record and record.address == self.address:  # else it has been resumed elsewhere
+            # It may have been resumed elsewhere, or its host taken out of config.toml.
+            if record and record.address == self.address and record.host in self._services.hosts:
                 self.session(record)
         for session in self.sessions:
             is_needed = session.record.id in named or (session is self._current and bool(self.backlog))
@@ -258,33 +268,36 @@ class Conversation:
             return _IDLE
         if not directory.may_prompt(self.address, entry.message.sender):
             await self.backlog.finish([entry], replies.problem(Problem("NOT_ALLOWED"), retry=False))
-        elif entry.session_id and (session is None or session.record.restricted != mode.restricted):
+        elif entry.session_id and (session is None or not session.suits(chat)):
             await self.backlog.finish([entry], replies.problem(Problem("SUSPENDED"), retry=False))
         elif not mode.restricted and entry.origin is Origin.CHAT and age > STALE_AFTER:
             await self.backlog.finish([entry], replies.stale(age))
         elif self._services.config.home.is_full():  # the Harness could not write the turn down
-            self._services.delivery.alert(Problem("DISK_FULL"))
+            self._services.delivery.alerts.disk_is_full(True)
             return 1.0
-        elif not self._try_slot():
-            return _IDLE
         else:
+            self._services.delivery.alerts.disk_is_full(False)
+            session = session or await self.current_for(chat, entry.message.sender, entry.message)
+            if not self._try_slot(session):
+                return _IDLE
             self._has_had_turn = True
-            await (session or await self.current_for(chat, entry.message.sender, entry.message)).prompt(entry)
+            await session.prompt(entry)
         return 0
 
-    def _try_slot(self) -> bool:
-        return self._services.slots.take(self, self.wake)
+    def _try_slot(self, session: Session) -> bool:
+        return self._services.slots.take(session.record.host, self, self.wake)
 
     async def _endure_outage(self) -> float:
         services = self._services
         services.slots.release(self)
+        harness = self.harness
         self._away_since = self._away_since or time.monotonic()
         for entry in list(self.backlog) if time.monotonic() - self._away_since > _AWAY_NOTICE_AFTER else ():
             if entry.message.sender.id not in self._told_of_outage:
                 self._told_of_outage.add(entry.message.sender.id)
-                notice = self.backlog.replies(entry).outage(services.harness.problem or Problem("NO_HARNESS"))
+                notice = self.backlog.replies(entry).outage(harness.problem or Problem("NO_HARNESS"))
                 await services.delivery.post(self.address, notice)
-        return 0.05 if services.harness.ready.is_set() else _AWAY_NOTICE_AFTER / 4
+        return 0.05 if harness.ready.is_set() else _AWAY_NOTICE_AFTER / 4
 
     async def _endure_failure(self, error: Exception, *, give_up: bool) -> float:
         log.warning("%s: %s", self.address.key, error, exc_info=not isinstance(error, ProblemError))
@@ -301,4 +314,7 @@ class Conversation:
     async def _load(self) -> None:
         if not self._is_loaded:
             record = await self._services.database.run(sessions.current, self.address)
-            self._current, self._is_loaded = self.session(record) if record else None, True
+            self._current, self._is_loaded = (
+                self.session(record) if record and record.host in self._services.hosts else None,
+                True,
+            )

@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from dsh_switchboard.core.conversation import Conversation
+from dsh_switchboard.core.reception import taken_over
 from dsh_switchboard.core.seams import Scene
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
-from dsh_switchboard.harness.client import is_borrowed
+from dsh_switchboard.harness.client import Harness, is_borrowed
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.ask import Approval, Ask
 from dsh_switchboard.model.chat import Address
@@ -37,6 +38,7 @@ class Conversations:
         self._served |= new
         for entry in await self._services.database.run(inbox.pending, commands=False):
             if entry.message.address.channel in new:
+                entry.message = taken_over(entry.message)
                 self.get(entry.message.address).backlog.add(entry)
 
     def serves(self, address: Address) -> bool:
@@ -54,7 +56,7 @@ class Conversations:
         if conversation := self._by_session.get(session_id):
             return conversation, next(s for s in conversation.sessions if s.record.id == session_id)
         record = await self._services.database.run(sessions.get, session_id)
-        if record is None:
+        if record is None or record.host not in self._services.hosts:
             return None
         if record.address.channel not in self._served:
             raise HarnessAway("its channel is not running")  # as if we were down: it is replayed later
@@ -96,10 +98,10 @@ class Conversations:
         if attention := self._services.attention_in(new):
             attention.stir(new)
 
-    def connected(self) -> None:
+    def connected(self, harness: Harness) -> None:
         for conversation in self:
             conversation.wake()
-        self._services.tasks.spawn(self._look_for_missed_schedules())
+        self._services.tasks.spawn(self._look_for_missed_schedules(harness))
 
     def asked(self, ask: Ask) -> None:
         self._services.tasks.spawn(self._route(ask))
@@ -123,11 +125,11 @@ class Conversations:
             await session.detach()
 
     async def _route(self, ask: Ask) -> None:
-        harness = self._services.harness
+        harness = self._services.hosts[ask.host]
         with suppress(HarnessAway):  # it is asked again on the next link
             if found := await self.find(ask.session_id):
                 await found[1].sync()
-            if found and found[1].running:
+            if found and found[1].running and found[1].harness is harness:
                 found[1].running.ask(ask)
             elif is_borrowed(ask.session_id):
                 return  # it is for whoever sits at the Harness; even passing on it would fail it
@@ -142,12 +144,10 @@ class Conversations:
                 found[1].is_behind = True
                 found[0].wake()
 
-    async def _look_for_missed_schedules(self) -> None:
+    async def _look_for_missed_schedules(self, harness: Harness) -> None:
         """The Harness counts a schedule as delivered even if its turn died, or never reached us."""
         with suppress(HarnessAway):
-            schedules = sorted(
-                await self._services.harness.holdings.schedules(), key=lambda each: each.fired_at
-            )
+            schedules = sorted(await harness.holdings.schedules(), key=lambda each: each.fired_at)
             fired = {schedule.session_id: schedule.fired_at for schedule in schedules}
             for record in await self._services.database.run(sessions.unsettled_since, fired):
                 if record.address.channel in self._served:

@@ -7,20 +7,21 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from sqlalchemy import Connection
 
 from dsh_switchboard.config.load import Config
+from dsh_switchboard.core.alerts import Alerts
 from dsh_switchboard.core.compose import compose
 from dsh_switchboard.core.courier import Route
 from dsh_switchboard.core.directory import Directory
 from dsh_switchboard.core.lane import Lane
 from dsh_switchboard.core.links import Link
-from dsh_switchboard.core.rates import Allowance, Pacer
+from dsh_switchboard.core.rates import Pacer
 from dsh_switchboard.core.tasks import Tasks
-from dsh_switchboard.i18n import for_log
-from dsh_switchboard.model.channel import Capabilities, ChannelState, Rate
+from dsh_switchboard.model.channel import Capabilities, ChannelState
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Outgoing, Part
 from dsh_switchboard.model.problem import Problem
@@ -45,7 +46,6 @@ class Delivery:
         on_moved: Callable[[Address, Address], Awaitable[None]],
     ) -> None:
         self._database, self._directory, self._config = database, directory, config
-        self._folders = _folders_of(config)
         self._bubbles: dict[str, Bubble] = {}
         self._on_moved = on_moved
         self._routes: dict[str, Route] = {}
@@ -53,7 +53,7 @@ class Delivery:
         self._lanes: dict[Address, Lane] = {}
         self._tasks = Tasks()
         self._runners: dict[Address, asyncio.Task[None]] = {}
-        self._alerts = Allowance(Rate(1, 3600))
+        self.alerts = Alerts(config, directory, links, self.post, self._tasks)
         for link in links.values():
             self.route(link)
 
@@ -114,7 +114,11 @@ class Delivery:
 
     def screen(self, address: Address) -> Screen | None:
         chat = self._directory.chat(address)
-        return screen_for(self._folders, tuple(chat.manners.blocked_words)) if chat.mode.restricted else None
+        return (
+            screen_for(_folders_of(self._config), tuple(chat.manners.blocked_words))
+            if chat.mode.restricted
+            else None
+        )
 
     def is_logged(self, address: Address) -> bool:
         """Groups have a log, and private chats in a restricted mode. Mail and tasks have none."""
@@ -157,7 +161,9 @@ class Delivery:
 
         stored = self._database.run(store)
         # Sent even if the caller is cancelled meanwhile.
-        stored.add_done_callback(lambda done: self._enqueue(() if done.exception() else parcels))
+        stored.add_done_callback(
+            lambda done: self._enqueue(() if done.cancelled() or done.exception() else parcels)
+        )
         await asyncio.shield(stored)
 
     def preview(self, bubble: Bubble, message: Outgoing) -> None:
@@ -171,13 +177,7 @@ class Delivery:
         return bubble.key in self._bubbles
 
     def alert(self, problem: Problem, where: str = "") -> None:
-        """Log a problem and tell the owner, at most once an hour."""
-        if not self._alerts.take((problem.code, where), time.monotonic()):
-            return
-        log.warning("%s%s", f"{where}: " if where else "", for_log(problem))
-        if owner_chat := self._directory.owner_chat:
-            text = f"{escape(where)}\n{self._directory.texts(owner_chat).problem(problem)}".strip()
-            self._tasks.spawn(self.post(owner_chat, Outgoing(text, "error", is_screened=False)))
+        self.alerts.tell(problem, where)
 
     def retry_now(self, channel: str) -> None:
         for chat, lane in self._lanes.items():
@@ -255,6 +255,13 @@ class Delivery:
 def _folders_of(config: Config) -> tuple[str, ...]:
     """Those that say something about this machine. /etc and /usr are on every one."""
     settings = config.settings
-    named = (Path.home(), config.home.path, config.harness_home, config.files_folder, settings.workspace)
-    folders = (*named, *settings.workspaces.values())
+    homes = (host.home for host in config.hosts.values())
+    return _spellings(
+        config.home.path, settings.files.folder, settings.workspace, *homes, *settings.workspaces.values()
+    )
+
+
+@lru_cache(maxsize=4)
+def _spellings(*named: Path | None) -> tuple[str, ...]:
+    folders = filter(None, (Path.home(), *named))
     return tuple({str(form) for folder in folders for form in (folder, folder.resolve())})

@@ -8,6 +8,7 @@ from typing import Any
 
 from cachetools import FIFOCache
 
+from dsh_switchboard.config.load import Config
 from dsh_switchboard.config.manners import Manners
 from dsh_switchboard.config.settings import Busy, ChannelSettings, ChatSettings, Settings, Trigger
 from dsh_switchboard.core import access
@@ -35,14 +36,16 @@ class Chat:
     """Only owners are heard."""
     manners: Manners
     briefing: str
+    placement: tuple[str, str | None]
+    """The mode by which its host is chosen, and the host that it is pinned to."""
     allowed_tools: frozenset[str] | None
     """Of the Harness's own; None means its full preset."""
 
 
 class Directory:
-    def __init__(self, settings: Settings, rules: Mapping[str, ChannelSettings], database: Database) -> None:
+    def __init__(self, config: Config, rules: Mapping[str, ChannelSettings], database: Database) -> None:
         self.rules, self.names = dict(rules), Names(database)
-        self._settings, self._database = settings, database
+        self._config, self._database = config, database
         self._grants: dict[Address, Role] = {}
         self._preferences: dict[Address, dict[str, Any]] = {}
         self._former: dict[Address, Address] = {}
@@ -55,6 +58,9 @@ class Directory:
         )
         await self.names.load()
         self._successor = {old: new for new, old in self._former.items()}
+        self._chats.clear()
+
+    def settings_changed(self) -> None:
         self._chats.clear()
 
     def set_rules(self, channel: str, rules: ChannelSettings | None) -> None:
@@ -127,7 +133,8 @@ class Directory:
             bare = replace(
                 self.chat(address.chat), manners=_NOTHING_SET, briefing="", effort=backstage.effort
             )
-            return replace(bare, mode=backstage, allowed_tools=backstage.allowed_tools)
+            placement = bare.placement if bare.mode.restricted else (CHAT.name, None)
+            return replace(bare, mode=backstage, allowed_tools=backstage.allowed_tools, placement=placement)
         whole = self._settings_of(address.chat)
         own = self._settings_of(address.shown_in) if address.topic else whole
         is_trusted = not address.is_group and self.standing(address) >= Role.OPERATOR
@@ -146,6 +153,7 @@ class Directory:
             silent=bool(whole.silent or own.silent),
             manners=_manners(self._settings.social if mode.restricted else _NOTHING_SET, whole, own),
             briefing=own.briefing or whole.briefing,
+            placement=(mode.name, own.harness or whole.harness),
             allowed_tools=None
             if mode.allowed_tools is None
             else mode.allowed_tools.union(whole.tools, own.tools),
@@ -201,6 +209,10 @@ class Directory:
         if old not in self._successor:
             await self._database.run(chats.move, old, new)
             await self.load()
+
+    @property
+    def _settings(self) -> Settings:
+        return self._config.settings
 
     def _settings_of(self, address: Address) -> ChatSettings:
         former = replace(self._former.get(address.chat, address), topic=address.topic)

@@ -26,7 +26,7 @@ async def read_inside(services: Services, scene: Scene, path: str, limit: int) -
     """The only way by which a file of the agent's leaves the machine."""
     resolved, size = await _locate_inside(services, scene, path)
     if size <= limit:
-        resolved, content = await services.harness.holdings.read_file(scene.session_id, resolved)
+        resolved, content = await services.hosts[scene.host].holdings.read_file(scene.session_id, resolved)
         require_inside(services, scene, resolved)  # a link may have been changed in between
         if len(content) <= limit:
             return File(safe_name(resolved, "file"), content)
@@ -62,7 +62,7 @@ def largest_file(services: Services, address: Address) -> int:
 
 
 async def _locate_inside(services: Services, scene: Scene, path: str) -> tuple[str, int]:
-    resolved, size = await services.harness.holdings.locate_file(scene.session_id, path)
+    resolved, size = await services.hosts[scene.host].holdings.locate_file(scene.session_id, path)
     require_inside(services, scene, resolved)
     return resolved, size
 

@@ -67,11 +67,13 @@ async def _erase_sessions(
     ids = [record.id for record in records]
     with suppress(HarnessAway):  # then a schedule that fires finds its session unknown, and is refused
         if not all(record.restricted for record in records):
-            for schedule in await services.harness.holdings.schedules():
+            for harness, schedule in await services.hosts.schedules():
                 if schedule.session_id in ids and schedule.next_at:
-                    await services.harness.holdings.delete_schedule(schedule)
+                    await harness.holdings.delete_schedule(schedule)
     await conversations.discard(records)
-    await services.controls.erase_transcripts([each for each in ids if not is_borrowed(each)])
+    for host in {record.host for record in records if record.host in services.hosts}:
+        ours = [record.id for record in records if record.host == host and not is_borrowed(record.id)]
+        await services.controls.erase_transcripts(host, ours)
     await services.database.run(sessions.remove, ids)
 
 

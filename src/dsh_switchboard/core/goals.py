@@ -17,7 +17,7 @@ class Goals(Actor):
     async def run_goal(self, text: str, rounds: int) -> None:
         with needing_harness():
             session = await self.take_goal()
-            await self.services.harness.holdings.start_goal(session.record.id, unbracketed(text), rounds)
+            await session.harness.holdings.start_goal(session.record.id, unbracketed(text), rounds)
 
     async def end_goal_run(self) -> None:
         session = await self.conversation.current()
@@ -25,7 +25,7 @@ class Goals(Actor):
             with suppress(HarnessAway):  # a restart disarms it anyway
                 await session.sync()
                 await self._require_goal_control(session)
-                await self.services.harness.holdings.clear_goal(session.record.id)
+                await session.harness.holdings.clear_goal(session.record.id)
 
     async def take_goal(self) -> Session:
         """The rounds from here on are theirs."""
@@ -38,5 +38,5 @@ class Goals(Actor):
 
     async def _require_goal_control(self, session: Session) -> None:
         principal = await session.background.principal_of([GOAL_CAUSE], self.address)
-        if principal and await self.services.harness.holdings.is_pursuing_goal(session.record.id):
+        if principal and await session.harness.holdings.is_pursuing_goal(session.record.id):
             self.require_control(principal)

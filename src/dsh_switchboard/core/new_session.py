@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dsh_switchboard.config.load import Config
 from dsh_switchboard.core.directory import Chat
-from dsh_switchboard.harness.client import new_session_id
+from dsh_switchboard.harness.client import Harness, new_session_id
 from dsh_switchboard.harness.presets import RESTRICTED_PRESET
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import Message
@@ -13,7 +13,7 @@ from dsh_switchboard.text.inert import one_line, well_formed
 
 
 def new_session(
-    config: Config, address: Address, chat: Chat, person: Person, first: Message | None
+    config: Config, harness: Harness, address: Address, chat: Chat, person: Person, first: Message | None
 ) -> SessionRecord:
     name = ((first and first.chat_title) or address.id) if address.is_group else person.label
     opening = config.secrets.mask(first.text[:200]) if first and not first.is_wake else ""
@@ -21,10 +21,13 @@ def new_session(
         " · ".join(filter(None, [address.channel, one_line(name, 20), one_line(opening, 40)]))
     )
     if chat.mode.restricted:
-        folder, preset = str(config.home.path / "chats"), RESTRICTED_PRESET
+        home = harness.home if harness.settings.is_remote else config.home.path
+        folder, preset = str(home / "chats"), RESTRICTED_PRESET
     else:
         folder, preset = (
             (first and first.assignment and first.assignment.folder) or chat.workspace,
             chat.preset,
         )
-    return SessionRecord(new_session_id(), address, chat.mode.restricted, folder, person, preset, title)
+    return SessionRecord(
+        new_session_id(), address, chat.mode.restricted, folder, person, preset, title, host=harness.name
+    )

@@ -39,14 +39,17 @@ class Projects(Actor):
         self.require_agent()
         root = self.services.config.settings.workspace
         named = {each.title: each.path for each in await self.services.workspaces.all()}
-        below = await asyncio.to_thread(_folders_below, root)
+        below = [] if self.harness.settings.is_remote else await asyncio.to_thread(_folders_below, root)
         return named | {path.name: str(path) for path in below if path.name not in named}
 
     async def change_folder(self, name: str) -> str:
         """A session cannot move, so another folder means another session."""
         named = {title.casefold(): path for title, path in (await self.folders()).items()}
         root = self.services.config.settings.workspace
-        folder = await asyncio.to_thread(_folder_named, name, named, root, await self.folder())
+        if self.harness.settings.is_remote:  # its folders cannot be seen from here
+            folder = named.get(name.casefold())
+        else:
+            folder = await asyncio.to_thread(_folder_named, name, named, root, await self.folder())
         if folder is None:
             raise Refusal("project.unknown", name=name)
         current = await self.conversation.current()
@@ -68,7 +71,7 @@ class Projects(Actor):
         session = await self.agent_session()
         with needing_harness():
             limit = self.services.config.settings.files.largest_out
-            content = await self.services.harness.holdings.export(session.record.id, limit)
+            content = await session.harness.holdings.export(session.record.id, limit)
         content = await asyncio.to_thread(_masked, content, self.services.config.secrets)
         return await file_or_its_path(
             self.services, self.address, File(f"session-{session.record.id[-8:]}.zip", content)
@@ -80,15 +83,16 @@ class Projects(Actor):
         restricted, current = self.chat.mode.restricted, await self.conversation.current()
         sees_all = self.role is Role.OWNER and not self.address.is_group and not restricted
         records = await self.services.database.run(sessions.all_of, None if sees_all else self.address)
+        hosts = {harness.name for harness in self.services.hosts.serving(*self.chat.placement)}
         choices = {
             each.id: SessionChoice(
                 each.id, each.title, each.folder, each.used_at, bool(current and current.record.id == each.id)
             )
             for each in records
-            if each.restricted == restricted
+            if each.restricted == restricted and each.host in hosts
         }
         with suppress(HarnessAway):
-            for each in await self.services.harness.holdings.other_sessions() if sees_all else ():
+            for each in await self.harness.holdings.other_sessions() if sees_all else ():
                 choices.setdefault(each.id, SessionChoice(each.id, each.title, each.folder, each.used_at))
         return sorted(choices.values(), key=lambda choice: -choice.used_at)
 
@@ -101,7 +105,7 @@ class Projects(Actor):
             return choice
         record = await self.services.database.run(sessions.get, choice.id) or await self._borrowed(choice)
         holder = self.conversations.get(record.address)
-        if holder.is_using(record.id) or self.services.harness.is_running(record.id):
+        if holder.is_using(record.id) or self.services.hosts[record.host].is_running(record.id):
             raise Refusal("session.busy")
         await self.conversations.release(holder, record.id)
         await self.start_afresh()
@@ -123,9 +127,17 @@ class Projects(Actor):
 
     async def _borrowed(self, choice: SessionChoice) -> SessionRecord:
         with needing_harness():
-            preset, last_turn = await self.services.harness.describe(choice.id)
+            preset, last_turn = await self.harness.describe(choice.id)
         return SessionRecord(
-            choice.id, self.address, False, choice.folder, self.person, preset, choice.title, last_turn
+            choice.id,
+            self.address,
+            False,
+            choice.folder,
+            self.person,
+            preset,
+            choice.title,
+            last_turn,
+            host=self.harness.name,
         )
 
 

@@ -21,7 +21,9 @@ _UNREADABLE = "⟦The message has an attachment that you cannot see. Say so if i
 _POKE = "⟦They poke you, to get your attention.⟧"
 
 
-def prompt_for(entry: Entry, role: Role, *, restricted: bool = False, sees_pictures: bool = False) -> str:
+def prompt_for(
+    entry: Entry, role: Role, *, restricted: bool = False, sees_pictures: bool = False, has_paths: bool = True
+) -> str:
     if entry.manner == "continue":
         return _CONTINUE
     message = entry.message
@@ -34,7 +36,9 @@ def prompt_for(entry: Entry, role: Role, *, restricted: bool = False, sees_pictu
         by = f", by {name_of(quote.author)}" if quote.author.label else ""
         cut = ", cut short" if len(quote.text) > LONGEST_QUOTE else ""
         lines += [f"⟦Quoted message{by}⟧", foreign(quote.text[:LONGEST_QUOTE]), f"⟦End of quote{cut}⟧"]
-    lines += [describe(attachment, restricted, sees_pictures) for attachment in message.attachments]
+    lines += [
+        describe(attachment, restricted, sees_pictures, has_paths) for attachment in message.attachments
+    ]
     if message.has_unreadable:
         lines.append(_UNREADABLE)
     if message.address.is_group or role < Role.OPERATOR:
@@ -42,7 +46,7 @@ def prompt_for(entry: Entry, role: Role, *, restricted: bool = False, sees_pictu
     return "\n".join([*lines, _POKE if message.is_poke else unbracketed(message.text)]).strip()
 
 
-def describe(attachment: Attachment, restricted: bool, sees_pictures: bool) -> str:
+def describe(attachment: Attachment, restricted: bool, sees_pictures: bool, has_path: bool = True) -> str:
     where = "Quoted" if attachment.quoted else "Attached"
     if attachment.transcript:
         return f"⟦{where} voice message⟧\n{foreign(attachment.transcript)}\n⟦End of voice message⟧"
@@ -53,7 +57,7 @@ def describe(attachment: Attachment, restricted: bool, sees_pictures: bool) -> s
         "" if not attachment.picture_path else ", shown below" if sees_pictures else ", which you cannot see"
     )
     if not restricted:
-        return f"⟦{what}{seen}. It is saved at {attachment.path}⟧"
+        return f"⟦{what}{seen}. It is saved at {attachment.path}⟧" if has_path else f"⟦{what}{seen}.⟧"
     readable = attachment.kind == "file" and not attachment.picture_path
     return (
         f"⟦{what}. Its id for read_attachment is {file_id(attachment.path)}⟧"

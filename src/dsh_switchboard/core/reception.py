@@ -20,7 +20,7 @@ from dsh_switchboard.model.channel import ChannelError, Refused, TooLarge
 from dsh_switchboard.model.inbound import Attachment, Message
 from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.problem import DISK_IS_FULL, Problem, ProblemError
-from dsh_switchboard.model.records import Entry
+from dsh_switchboard.model.records import Entry, new_ticket
 from dsh_switchboard.store import inbox
 
 log = logging.getLogger(__name__)
@@ -35,6 +35,17 @@ _NAMES = {"image": "picture", "file": "file", "voice": "voice", "video": "video.
 
 def is_ready(message: Message) -> bool:
     return not message.unresolved and not any(attachment.is_pending for attachment in message.attachments)
+
+
+def taken_over(message: Message) -> Message:
+    """Files that another gateway received are to be had from the database."""
+    return replace(
+        message,
+        attachments=tuple(
+            replace(each, path="", picture_path="") if each.copy and not Path(each.path).exists() else each
+            for each in message.attachments
+        ),
+    )
 
 
 async def make_ready(services: Services, backlog: Backlog, entry: Entry) -> None:
@@ -113,6 +124,8 @@ class Reception:
             self._services.directory.rules[self._address.channel],
             config.settings.files.largest_in,
         )
+        if attachment.copy and (content := await self._services.database.run(inbox.copy_of, attachment.copy)):
+            return await self._shelve_patiently(attachment, attachment.name, content)
         if attachment.size > limit:
             raise TooLarge
         async with self._services.downloads:
@@ -122,6 +135,9 @@ class Reception:
                 return replace(attachment, transcript=found)
             if len(found.content) > limit:
                 raise TooLarge
+            if config.settings.standby and self._is_awaited():
+                attachment = replace(attachment, copy=new_ticket())
+                await self._services.database.run(inbox.keep_copy, attachment.copy, found.content)
             return await self._shelve_patiently(attachment, attachment.name or found.name, found.content)
 
     async def _shelve_patiently(self, attachment: Attachment, name: str, content: bytes) -> Attachment:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from dsh_switchboard.core.alerts import NO_BALANCE
 from dsh_switchboard.core.delivery import Delivery
 from dsh_switchboard.core.directory import Directory
 from dsh_switchboard.i18n import Texts
@@ -46,7 +47,8 @@ class Replies:
         if self._is_public and problem.code.startswith("BUDGET_"):  # the owner has had the figures
             return self.text(self.say.cause(problem), "error", code=problem.code)
         if self._is_public:
-            self.delivery.alert(problem, self.address.key)
+            if problem.code != NO_BALANCE:  # that is told once for all chats
+                self.delivery.alert(problem, self.address.key)
             return self.text(
                 self.say("turn.failed_briefly", code=problem.code), "error", buttons, problem.code
             )

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from dsh_switchboard.config.hosts import DEFAULT_HOST
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.model.inbound import Message
@@ -89,6 +90,7 @@ class Scene:
     is_prompted: bool = True
     """False if a schedule, goal or job began it."""
     is_subagent: bool = False
+    host: str = DEFAULT_HOST
 
 
 class ToolArguments(BaseModel):

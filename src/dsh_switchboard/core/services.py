@@ -20,6 +20,7 @@ from dsh_switchboard.core.tasks import Tasks
 from dsh_switchboard.core.workspaces import Workspaces
 from dsh_switchboard.harness.catalog import Model
 from dsh_switchboard.harness.client import Harness
+from dsh_switchboard.harness.hosts import Hosts
 from dsh_switchboard.media.shelf import Shelf
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.problem import Problem
@@ -29,10 +30,10 @@ from dsh_switchboard.store.database import Database
 
 @dataclass(frozen=True, slots=True)
 class Controls:
-    restart_harness: Callable[[], Awaitable[None]]
+    restart_harness: Callable[[str], Awaitable[None]]
     restart_gateway: Callable[[], Callable[[], None]] | None
     """Checks that a restart would work, and returns what begins it."""
-    erase_transcripts: Callable[[Collection[str]], Awaitable[None]]
+    erase_transcripts: Callable[[str, Collection[str]], Awaitable[None]]
     apply_channel: Callable[[str, Config], Awaitable[None]]
 
 
@@ -40,7 +41,7 @@ class Controls:
 class Services:
     config: Config
     database: Database
-    harness: Harness
+    hosts: Hosts
     links: dict[str, Link]
     directory: Directory
     delivery: Delivery
@@ -80,5 +81,10 @@ class Services:
                 return problem
         return None
 
+    def harness_for(self, chat: Chat) -> Harness:
+        """For what does not depend on a session, such as the list of models."""
+        return self.hosts.any_serving(*chat.placement)
+
     def model_of(self, chat: Chat) -> Model:
-        return self.harness.catalog.resolve(chat.model or self.harness.catalog.default or DEEPSEEK_MODEL)
+        catalog = self.harness_for(chat).catalog
+        return catalog.resolve(chat.model or catalog.default or DEEPSEEK_MODEL)

@@ -9,11 +9,13 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from sqlalchemy import Connection
 
 from dsh_switchboard.core.background import Background
 from dsh_switchboard.core.backlog import Backlog
+from dsh_switchboard.core.directory import Chat
 from dsh_switchboard.core.prompt import prompt_for
 from dsh_switchboard.core.running import RunningTurn
 from dsh_switchboard.core.seams import Scene
@@ -25,6 +27,7 @@ from dsh_switchboard.harness.client import is_borrowed
 from dsh_switchboard.harness.feed import Feed
 from dsh_switchboard.model.chat import Person
 from dsh_switchboard.model.inbound import Message
+from dsh_switchboard.model.outbound import File
 from dsh_switchboard.model.records import Entry, SessionRecord
 from dsh_switchboard.model.turn import Ending, Input, Origin, Turn
 from dsh_switchboard.store import inbox, sessions
@@ -35,9 +38,9 @@ class Session:
     def __init__(
         self, services: Services, record: SessionRecord, backlog: Backlog, wake: Callable[[], None]
     ) -> None:
-        self.record = record
+        self.record, self.harness = record, services.hosts[record.host]
         self.running: RunningTurn | None = None
-        self.background = Background(services, record)
+        self.background = Background(services, record, self.harness)
         self.tab = Tab(services, record)
         self.failed_models: set[str] = set()
         """Those that ran out or were withdrawn during the latest turn."""
@@ -63,6 +66,10 @@ class Session:
     def silent_for(self) -> float:
         resumed_at = self.running.resumed_at if self.running else 0
         return time.monotonic() - max(self._active_at, resumed_at, self._feed.heard_at if self._feed else 0)
+
+    def suits(self, chat: Chat) -> bool:
+        is_placed = self.harness in self._services.hosts.serving(*chat.placement)
+        return is_placed and self.record.restricted == chat.mode.restricted
 
     def touch(self) -> None:
         self._active_at = time.monotonic()
@@ -92,6 +99,7 @@ class Session:
             principal,
             reply_to,
             self.tab.is_prompted(),
+            host=self.record.host,
         )
 
     async def sync(self, position: int = 0) -> Feed:
@@ -119,14 +127,20 @@ class Session:
         has_pictures = any(attachment.picture_path for attachment in entry.message.attachments)
         sees = has_pictures and bool(seeing_model(services, self._backlog.address))
         await self._instruct(entry)
+        is_far = self.harness.settings.is_remote and not self.record.restricted
+        files = await asyncio.to_thread(_files_of, entry.message) if is_far else []
         async with self._lock:
             if entry in self._backlog and feed is self._feed and entry not in self.held():
                 self._unconfirmed.add(entry.ticket)
                 self.touch()
                 self.background.forgive()
                 role = services.directory.role(self._backlog.address, entry.message.sender)
-                text = prompt_for(entry, role, restricted=self.record.restricted, sees_pictures=sees)
-                await feed.prompt(entry.ticket, text, steer=steer, timezone=services.config.timezone)
+                text = prompt_for(
+                    entry, role, restricted=self.record.restricted, sees_pictures=sees, has_paths=not is_far
+                )
+                await feed.prompt(
+                    entry.ticket, text, steer=steer, timezone=services.config.timezone, files=files
+                )
 
     async def detach(self) -> None:
         if self._feed:
@@ -145,7 +159,7 @@ class Session:
             await self._services.database.run(sessions.instruct, self.record)
 
     async def _attach(self) -> Feed:
-        self._feed = await self._services.harness.follow(self.record, self._wake)
+        self._feed = await self.harness.follow(self.record, self._wake)
         self._unconfirmed.clear()
         self._may_be_stalled = True
         return self._feed
@@ -246,3 +260,8 @@ class Session:
         """Stop showing a turn whose end may never be heard of."""
         if not self.is_attached:
             await self._end_running(verdict)
+
+
+def _files_of(message: Message) -> list[File]:
+    paths = (Path(attachment.path) for attachment in message.attachments if attachment.path)
+    return [File(path.name, path.read_bytes()) for path in paths if path.exists()]

@@ -73,7 +73,7 @@ class Steps:
             return None
         session.failed_models.add(failed)
         if session.running:
-            is_blind = seeing and not self._services.harness.catalog.resolve(others[0]).takes_images
+            is_blind = seeing and not session.harness.catalog.resolve(others[0]).takes_images
             replies = conversation.backlog.replies(session.running.entry)
             await replies.tell_of_fallback(problem, failed, others[0], is_blind=is_blind)
         return others[0], self._services.directory.chat(scene.address).effort
@@ -127,7 +127,7 @@ class Steps:
 
     async def _find(self, caller: Caller) -> tuple[Conversation, Session]:
         found = await self._conversations.find(caller.session_id)
-        if found is None:
+        if found is None or found[1].record.host != caller.host:
             raise Denied("Switchboard does not know this session")
         return found
 
@@ -136,12 +136,13 @@ class Steps:
         return {tool.name: tool for tool in offered if mode.name in tool.modes and tool.is_offered(scene)}
 
     async def _admit(self, caller: Caller) -> tuple[Scene, Chat]:
-        await self._services.harness.ready.wait()  # a schedule that was missed fires before we have connected
+        # A schedule that was missed fires before we have connected.
+        await self._services.hosts[caller.host].ready.wait()
         conversation, session = await self._find(caller)
         # Shielded, because this handler is cancelled with its turn, perhaps between two halves of a write.
         await asyncio.shield(session.sync(caller.position))
         if session.running and not caller.child_id:
-            await conversation.take_slot(session.running.entry)
+            await conversation.take_slot(session, session.running.entry)
         session.touch()
         scene = await self._scene(conversation, session, caller)
         if problem := await self._services.objection(scene):

@@ -29,14 +29,14 @@ class Tuning(Goals):
         """It needs no session, and no Harness, so it can repair a conversation whose model is gone."""
         self.require(Role.OPERATOR)
         with suppress(HarnessAway):
-            await self.services.harness.refresh_catalog()
-        return self.services.harness.catalog.models
+            await self.harness.refresh_catalog()
+        return self.harness.catalog.models
 
     async def set_model(self, name: str | None) -> None:
         """None goes back to the default. The Harness's own default is never touched."""
         self.require_keeper()
         await self.models()
-        known = self.services.harness.catalog.find(name) if name else None
+        known = self.harness.catalog.find(name) if name else None
         if name and not known:
             raise Refusal("model.unknown", name=name)
         await self.prefer(self.address, model=known.name if known else None)
@@ -80,7 +80,8 @@ class Tuning(Goals):
 
     async def skills(self) -> list[Skill]:
         with needing_harness():
-            return await self.services.harness.holdings.skills((await self.agent_session()).record.id)
+            session = await self.agent_session()
+            return await session.harness.holdings.skills(session.record.id)
 
     async def skill_text(self, skill: Skill) -> str:
         """Empty unless it lies in this conversation's folder, like any file that leaves the machine."""

@@ -43,7 +43,7 @@ class Upkeep(Actor):
         services = self.services
         ours = (tool.name for tool in services.tools.values() if CHAT.name in tool.modes)
         return Vitals(
-            await harness_vitals(services.config, services.harness, self.chat.model),
+            {each.name: await harness_vitals(each, self.chat.model) for each in services.hosts},
             {link.name: (link.state, link.problem) for link in services.channels},
             frozenset(ours).union(CHAT.allowed_tools or ()),
         )
@@ -70,17 +70,18 @@ class Upkeep(Actor):
     async def restart_harness(self) -> None:
         self.require(Role.OWNER)
         await self.audit("restart", "Harness")
-        await self.services.controls.restart_harness()
+        await self.conversation.current()
+        await self.services.controls.restart_harness(self.harness.name)
 
     async def plugins(self) -> list[Bundle]:
         self.require(Role.OWNER)
         with needing_harness():
-            return await self.services.harness.plugins.bundles()
+            return await self.harness.plugins.bundles()
 
     async def change_plugin(self, change: Change, name: str) -> None:
         self.require(Role.OWNER)
         with needing_harness():
-            await self.services.harness.plugins.change(change, name)
+            await self.harness.plugins.change(change, name)
         await self.audit("plugin", name, change)
 
     async def troubled_deliveries(self) -> list[tuple[Parcel, str | None]]:

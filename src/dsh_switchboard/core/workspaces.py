@@ -8,8 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_switchboard.config.settings import Settings
-from dsh_switchboard.harness.client import Harness
+from dsh_switchboard.config.load import Config
+from dsh_switchboard.core.modes import AGENT
+from dsh_switchboard.harness.hosts import Hosts
 from dsh_switchboard.harness.rpc import HarnessAway, HarnessRefused
 
 
@@ -45,17 +46,18 @@ def named(workspaces: Sequence[Workspace], name: str) -> list[Workspace]:
 class Workspaces:
     """Those in config.toml, and the Harness's own as last seen."""
 
-    def __init__(self, settings: Settings, harness: Harness) -> None:
-        self._harness = harness
-        self._ours = [Workspace(title, str(path)) for title, path in settings.workspaces.items()]
+    def __init__(self, config: Config, hosts: Hosts) -> None:
+        self._config, self._hosts = config, hosts
         self._theirs: list[Workspace] = []
 
     async def all(self) -> list[Workspace]:
         with suppress(HarnessAway, HarnessRefused):
             self._theirs = [
-                Workspace(title, path) for title, path in await self._harness.holdings.workspaces()
+                Workspace(title, path)
+                for title, path in await self._hosts.any_serving(AGENT.name).holdings.workspaces()
             ]
-        return list(dict.fromkeys([*self._ours, *self._theirs]))
+        ours = [Workspace(title, str(path)) for title, path in self._config.settings.workspaces.items()]
+        return list(dict.fromkeys([*ours, *self._theirs]))
 
 
 def _distinct(workspaces: Sequence[Workspace]) -> list[Workspace]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 
 from dsh_switchboard import __version__
+from dsh_switchboard.config.hosts import DEFAULT_HOST
 from dsh_switchboard.config.load import DEEPSEEK_MODEL, Config
 from dsh_switchboard.doctor.exam import Exam
 from dsh_switchboard.harness.model_check import check_model
@@ -14,20 +15,22 @@ from dsh_switchboard.text.inert import escape
 
 
 async def harness(exam: Exam) -> AsyncIterator[Finding]:
-    seen = exam.vitals.harness
-    summary = exam.say(
-        "doctor.versions", ours=__version__, harness=seen.version or "—", model=seen.model or "—"
-    )
-    is_unknown = exam.config.has_model and not seen.lists_model
-    unknown = Problem("UNKNOWN_MODEL", f"the Harness does not list {seen.model}") if is_unknown else None
-    yield Finding(summary, seen.problem or unknown)
+    for name, seen in exam.vitals.harnesses.items():
+        summary = exam.say(
+            "doctor.versions", ours=__version__, harness=seen.version or "—", model=seen.model or "—"
+        )
+        is_unknown = exam.config.has_model and not seen.lists_model
+        unknown = Problem("UNKNOWN_MODEL", f"the Harness does not list {seen.model}") if is_unknown else None
+        yield Finding(
+            f"{escape(name)}: {summary}" if exam.config.settings.harnesses else summary,
+            seen.problem or unknown,
+        )
 
 
 async def sandbox(exam: Exam) -> AsyncIterator[Finding]:
-    seen = exam.vitals.harness
     if exam.config.is_attached:
         yield Finding(exam.say("doctor.their_sandbox"))
-    elif not seen.problem:
+    elif (seen := exam.vitals.harnesses.get(DEFAULT_HOST)) and not seen.problem:
         yield Finding(exam.say("doctor.sandbox"), seen.warning)
 
 
@@ -58,7 +61,7 @@ async def try_model(config: Config, name: str) -> None:
 
 async def exposure(exam: Exam) -> AsyncIterator[Finding]:
     say = exam.say
-    if found := exam.vitals.harness.exposure:
+    for found in filter(None, (seen.exposure for seen in exam.vitals.harnesses.values())):
         uploads = [f"- {say(f'upload.{upload}')}" for upload in found.uploads]
         yield Finding("\n".join([say("doctor.uploads" if uploads else "doctor.no_uploads"), *uploads]))
         plugins = [f"- {escape(name)}" for name in found.foreign_plugins]

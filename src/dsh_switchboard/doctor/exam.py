@@ -33,7 +33,7 @@ class HarnessVitals:
 
 @dataclass(frozen=True, slots=True)
 class Vitals:
-    harness: HarnessVitals
+    harnesses: Mapping[str, HarnessVitals]
     channels: Mapping[str, tuple[ChannelState, Problem | None]] | None = None
     """None if no gateway runs on this home."""
     chat_tools: frozenset[str] = frozenset()
@@ -50,14 +50,14 @@ class Exam:
     say: Texts
 
 
-async def harness_vitals(config: Config, harness: Harness, chosen_model: str | None = None) -> HarnessVitals:
+async def harness_vitals(harness: Harness, chosen_model: str | None = None) -> HarnessVitals:
     """Waits for a Harness that is starting."""
     with suppress(TimeoutError):
         await asyncio.wait_for(harness.tried.wait(), HARNESS_START)
     exposure = None
     with suppress(HarnessAway):
         await harness.refresh_catalog()
-        exposure = await harness.plugins.exposure() if config.is_attached else None
+        exposure = await harness.plugins.exposure() if harness.settings.url else None
     model = harness.catalog.resolve(chosen_model or harness.catalog.default or DEEPSEEK_MODEL).name
     is_listed = bool(harness.problem or harness.catalog.find(model))
     return HarnessVitals(harness.version, model, harness.problem, harness.warning, is_listed, exposure)

@@ -10,6 +10,7 @@ import sys
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError
 
 from dsh_switchboard.channels import settings_model
@@ -21,6 +22,7 @@ from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.finding import Finding
 from dsh_switchboard.model.problem import Problem, SetupError
 from dsh_switchboard.store import outbox
+from dsh_switchboard.store.backend import Unavailable
 from dsh_switchboard.store.migrations import revision_of
 from dsh_switchboard.store.schema import REVISION
 from dsh_switchboard.store.sqlite_file import damage_in, look_into
@@ -70,7 +72,30 @@ async def disk(exam: Exam) -> AsyncIterator[Finding]:
 
 
 async def database(exam: Exam) -> AsyncIterator[Finding]:
-    yield await asyncio.to_thread(_sqlite_database, exam.config.home.database, exam.say)
+    if url := exam.config.database_url:
+        yield await asyncio.to_thread(_postgres_database, url, exam.say)
+    else:
+        yield await asyncio.to_thread(_sqlite_database, exam.config.home.database, exam.say)
+
+
+def _postgres_database(url: str, say: Texts) -> Finding:
+    try:
+        from dsh_switchboard.store.postgres import connect_to_server
+
+        with connect_to_server(url) as db:
+            return _contents(db, say)
+    except (Unavailable, SetupError, DatabaseError) as error:
+        return Finding(say("doctor.database"), Problem("DATABASE_AWAY", str(error)))
+
+
+def _contents(db: Connection, say: Texts) -> Finding:
+    revision = revision_of(db) or ""
+    if revision > REVISION:
+        return Finding(say("doctor.database"), Problem("DATABASE_NEWER", f"{revision} > {REVISION}"))
+    if revision < REVISION:
+        return Finding(say("doctor.database_to_come"))
+    unsent, given_up = outbox.count(db)
+    return Finding(say("doctor.outbox", unsent=unsent, failed=given_up))
 
 
 def _sqlite_database(path: Path, say: Texts) -> Finding:
@@ -78,14 +103,8 @@ def _sqlite_database(path: Path, say: Texts) -> Finding:
         return Finding(say("doctor.database_to_come"))
     try:
         with look_into(path) as db:
-            revision = revision_of(db) or ""
-            if revision > REVISION:
-                return Finding(say("doctor.database"), Problem("DATABASE_NEWER", f"{revision} > {REVISION}"))
             if not (damage := damage_in(db)):
-                if revision < REVISION:
-                    return Finding(say("doctor.database_to_come"))
-                unsent, given_up = outbox.count(db)
-                return Finding(say("doctor.outbox", unsent=unsent, failed=given_up))
+                return _contents(db, say)
     except DatabaseError as error:
         damage = str(error.orig)
     return Finding(say("doctor.database"), Problem("DATABASE_DAMAGED", f"{path}: {damage}"))

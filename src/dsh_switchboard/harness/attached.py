@@ -8,9 +8,8 @@ import subprocess
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from dsh_switchboard.config.load import Config
 from dsh_switchboard.harness.client import Harness
-from dsh_switchboard.harness.login import signed_cookie
+from dsh_switchboard.harness.login import signed_cookie, signing_key
 from dsh_switchboard.harness.rpc import HarnessAway, Login
 from dsh_switchboard.model.problem import Problem, ProblemError, SetupError
 from dsh_switchboard.net.backoff import Backoff
@@ -19,21 +18,21 @@ log = logging.getLogger(__name__)
 
 
 class AttachedHarness:
-    def __init__(self, config: Config, harness: Harness, on_problem: Callable[[Problem], None]) -> None:
-        self._config, self._harness, self._on_problem = config, harness, on_problem
+    def __init__(self, harness: Harness, on_problem: Callable[[Problem], None]) -> None:
+        self._harness, self._on_problem = harness, on_problem
 
     async def supervise(self) -> None:
-        settings, backoff = self._config.settings.harness, Backoff(0.1, 3)
+        settings, backoff = self._harness.settings, Backoff(0.1, 3)
         assert settings.url
         # One object throughout: the cookie that a token gave outlives that token's Harness.
-        login, last = Login(settings.url, settings.token.get_secret_value()), None
+        login, last = Login(settings.url, settings.token.get_secret_value(), ca_file=settings.ca_file), None
         while True:
             try:
                 with suppress(SetupError):  # the token may do
-                    login.cookie = (
-                        await asyncio.to_thread(signed_cookie, self._config.harness_home, login.url)
-                        or login.cookie
+                    key = settings.key.get_secret_value() or await asyncio.to_thread(
+                        signing_key, self._harness.home
                     )
+                    login.cookie = signed_cookie(key, login.url) if key else login.cookie
                 await self._harness.attend(login)
                 backoff.reset()
                 problem = Problem("NO_HARNESS", "the link was lost")
@@ -57,7 +56,7 @@ class AttachedHarness:
 
     async def restart(self) -> None:
         """The command may be the new Harness itself, so it is waited for only long enough to see it fail."""
-        command = self._config.settings.harness.restart_command
+        command = self._harness.settings.restart_command
         if not command:
             raise ProblemError("RESTART_FAILED", "harness.restart_command is not set")
         try:

@@ -29,7 +29,7 @@ class Catalog:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self.default = config.settings.harness.model
+        self._its_default = ""
         self.models = [
             Model(model, provider_id(name), model)
             for name, provider in config.settings.providers.items()
@@ -56,7 +56,11 @@ class Catalog:
         ]
         theirs = listing["default"]
         named = (m.name for m in self.models if (m.provider, m.id) == (theirs["provider"], theirs["model"]))
-        self.default = self._config.settings.harness.model or next(named, theirs["model"])
+        self._its_default = next(named, theirs["model"])
+
+    @property
+    def default(self) -> str:
+        return self._config.settings.harness.model or self._its_default
 
     def find(self, name: str) -> Model | None:
         provider, model_id = self._config.route(name)

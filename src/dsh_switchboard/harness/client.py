@@ -15,7 +15,7 @@ from dsh_switchboard.harness.catalog import Catalog
 from dsh_switchboard.harness.feed import Feed
 from dsh_switchboard.harness.holdings import Holdings
 from dsh_switchboard.harness.plugins import Plugins, verify
-from dsh_switchboard.harness.presets import RESTRICTED_PRESET, SESSION_PREFIX
+from dsh_switchboard.harness.presets import ENDPOINT_CREDENTIAL, RESTRICTED_PRESET, SESSION_PREFIX
 from dsh_switchboard.harness.rpc import HarnessAway, HarnessRefused, Login, Rpc
 from dsh_switchboard.harness.transcript import Json
 from dsh_switchboard.model.ask import Answer, Approval, Ask, Option, Question
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class Listener(Protocol):
-    def connected(self) -> None: ...
+    def connected(self, harness: Harness) -> None: ...
 
     def asked(self, ask: Ask) -> None:
         """For any session of the Harness. Called again with the same id after a reconnect."""
@@ -50,7 +50,11 @@ def is_borrowed(session_id: str) -> bool:
 
 
 class Harness:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, name: str) -> None:
+        self.name, self.settings = name, config.hosts[name]
+        self.home = self.settings.home_or(config.home.harness)
+        self.endpoint = ""
+        """For a remote one: where its plugin finds this gateway. It is told at each connection."""
         self.problem: Problem | None = Problem("NO_HARNESS")
         """Why the Harness cannot be used; None while it can."""
         self.warning: Problem | None = None
@@ -62,8 +66,12 @@ class Harness:
         self.listener: Listener | None = None
         self.followed: set[str] = set()
         """The sessions that we have had the embedded Harness load since it started."""
-        self.catalog, self.holdings, self.plugins = Catalog(config), Holdings(self._link), Plugins(self._link)
-        self._is_attached = config.is_attached
+        self.catalog, self.holdings, self.plugins = (
+            Catalog(config),
+            Holdings(self._link, is_remote=self.settings.is_remote),
+            Plugins(self._link),
+        )
+        self._is_attached = bool(self.settings.url)
         self._rpc: Rpc | None = None
         self._client_id = ""
         self._running: set[str] = set()
@@ -79,6 +87,8 @@ class Harness:
         async with Rpc.connect(login) as rpc:
             self.version = await verify(rpc, attached=self._is_attached)
             await self.catalog.refresh(rpc)
+            if self.endpoint:
+                await rpc.call("credentials/set", ref=ENDPOINT_CREDENTIAL, value=self.endpoint)
             hello, events = await rpc.open("$events")
             self._rpc, self._client_id, self.problem = rpc, hello["clientId"], None
             self._running.clear()
@@ -87,7 +97,7 @@ class Harness:
                 self.ready.set()
                 self.tried.set()
                 if self.listener:
-                    self.listener.connected()
+                    self.listener.connected(self)
                 await rpc.lost()
             finally:
                 self.ready.clear()
@@ -169,7 +179,7 @@ class Harness:
                 self.listener.withdrawn(ask_id)
             case {"type": "waterfall", "agentId": session_id} if self.listener:
                 if about := _subject(item["event"], item["request"]):
-                    self.listener.asked(Ask(item["eventId"], session_id, about))
+                    self.listener.asked(Ask(item["eventId"], session_id, about, self.name))
 
 
 def _subject(event: str, request: Any) -> Approval | tuple[Question, ...] | None:

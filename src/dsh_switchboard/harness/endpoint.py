@@ -7,27 +7,28 @@ import base64
 import json
 import logging
 import secrets
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Protocol
 
 from aiohttp import web
+from yarl import URL
 
 from dsh_switchboard.config.home import write_private
 from dsh_switchboard.config.load import Config
-from dsh_switchboard.harness.catalog import Catalog
+from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.harness.endings import ending_of
 from dsh_switchboard.harness.feed import defused
 from dsh_switchboard.harness.presets import ENDPOINT_FILE
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.harness.transcript import REQUEST_PREFIX, Json, request_in
-from dsh_switchboard.model.problem import Problem, ProblemError
+from dsh_switchboard.model.problem import Problem, ProblemError, SetupError
 from dsh_switchboard.model.step import Call, Caller, Denied, StepPlan, ToolResult
 from dsh_switchboard.model.turn import Request
 from dsh_switchboard.net.addresses import NotPublic, require_public
-from dsh_switchboard.net.serve import require_bearer, serve
+from dsh_switchboard.net.serve import has_bearer, serve
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +52,11 @@ class Authority(Protocol):
 
 
 class _Questions:
-    def __init__(self, config: Config, catalog: Catalog, authority: Authority) -> None:
-        self._catalog, self._authority = catalog, authority
-        can_search = config.deepseek.key or config.is_attached
-        self._hidden = [] if can_search else ["web_search"]
+    def __init__(self, config: Config, harness: Harness, authority: Authority) -> None:
+        self.harness, self.token = harness, secrets.token_urlsafe(32)
+        self._catalog, self._authority = harness.catalog, authority
+        self._hidden = [] if config.deepseek.key or harness.settings.url else ["web_search"]
+        config.secrets.add(self.token)
 
     async def step(self, caller: Caller, _body: Json) -> Json:
         plan = await self._authority.plan_step(caller)
@@ -102,24 +104,46 @@ class _Questions:
 
 
 @asynccontextmanager
-async def serve_plugin(config: Config, catalog: Catalog, authority: Authority) -> AsyncIterator[None]:
-    token = secrets.token_urlsafe(32)
-    config.secrets.add(token)
-    questions = _Questions(config, catalog, authority)
-    routes = {
-        "step": questions.step,
-        "vet": questions.vet,
-        "call": questions.call,
-        "failed": questions.failed,
-        "spent": questions.spent,
-    }
+async def serve_plugin(
+    config: Config, harnesses: Iterable[Harness], authority: Authority
+) -> AsyncIterator[None]:
+    """Each Harness has a token of its own, and can ask about its own sessions only."""
+    everyone = [_Questions(config, harness, authority) for harness in harnesses]
+    async with AsyncExitStack() as stack:
+        near = far = {"url": await stack.enter_async_context(serve(_app(everyone)))}
+        if config.settings.plugin_address:
+            far = await _serve_with_tls(stack, _app(everyone), URL(f"//{config.settings.plugin_address}"))
+        for each in everyone:
+            if each.harness.settings.is_remote:
+                each.harness.endpoint = json.dumps(far | {"token": each.token})
+            else:
+                write_private(
+                    file := each.harness.home / ENDPOINT_FILE, json.dumps(near | {"token": each.token})
+                )
+                stack.callback(file.unlink, missing_ok=True)
+        yield
 
+
+async def _serve_with_tls(stack: AsyncExitStack, app: web.Application, address: URL) -> dict[str, str]:
+    from dsh_switchboard.net.tls import throwaway_identity
+
+    tls, certificate = throwaway_identity()
+    try:
+        url = await stack.enter_async_context(serve(app, address.explicit_port or 0, address.host or "", tls))
+    except OSError as error:
+        raise SetupError(f"plugin_address cannot be listened on: {error.strerror}.") from None
+    return {"url": url, "certificate": certificate}
+
+
+def _app(everyone: Sequence[_Questions]) -> web.Application:
     async def handle(request: web.Request) -> web.Response:
-        require_bearer(request, token)
+        questions = next((each for each in everyone if has_bearer(request, each.token)), None)
+        if questions is None:
+            raise web.HTTPUnauthorized
         body: dict[str, Any] = json.loads(await request.read())
-        caller = Caller(body["session"], body["child"], body["position"])
+        caller = Caller(body["session"], body["child"], body["position"], questions.harness.name)
         try:
-            return web.json_response(await routes[request.match_info["question"]](caller, body))
+            return web.json_response(await getattr(questions, request.match_info["question"])(caller, body))
         except (Denied, NotPublic) as denial:
             return web.json_response({"denied": str(denial)})
         except (HarnessAway, ProblemError) as error:
@@ -127,10 +151,8 @@ async def serve_plugin(config: Config, catalog: Catalog, authority: Authority) -
             raise web.HTTPServiceUnavailable from None
 
     app = web.Application(client_max_size=_LARGEST_CALL)
-    app.router.add_post(f"/{{question:{'|'.join(routes)}}}", handle)
-    async with serve(app) as url:
-        write_private(config.harness_home / ENDPOINT_FILE, json.dumps({"url": url, "token": token}))
-        yield
+    app.router.add_post("/{question:step|vet|call|failed|spent}", handle)
+    return app
 
 
 def _encoded(paths: Sequence[str]) -> list[Json]:

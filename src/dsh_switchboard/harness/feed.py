@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from dsh_switchboard.harness.rpc import HarnessAway, HarnessRefused, Rpc, Stream
 from dsh_switchboard.harness.transcript import REQUEST_PREFIX, Json, Transcript, WindowTooShort
+from dsh_switchboard.model.outbound import File
 from dsh_switchboard.model.problem import ProblemError
 from dsh_switchboard.model.turn import Input
 
@@ -57,12 +58,18 @@ class Feed:
             self._moved.clear()
             await self._moved.wait()
 
-    async def prompt(self, ticket: str, text: str, *, steer: bool, timezone: str) -> None:
+    async def prompt(
+        self, ticket: str, text: str, *, steer: bool, timezone: str, files: Sequence[File] = ()
+    ) -> None:
+        receipts = [await self._rpc.upload(self._session_id, file.name, file.content) for file in files]
         request = {
             "requestId": REQUEST_PREFIX + ticket,
             "mode": "steer" if steer else "queue",
             "clientTimeZone": timezone,
-            "content": [{"type": "text", "text": defused(text)}],
+            "content": [
+                {"type": "text", "text": defused(text)},
+                *({"type": "file", "receiptId": each} for each in receipts),
+            ],
         }
         await self._call("session/prompt", **request)
 

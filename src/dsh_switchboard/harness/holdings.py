@@ -36,8 +36,8 @@ class Skill:
 
 
 class Holdings:
-    def __init__(self, link: Callable[[], Rpc]) -> None:
-        self._link = link
+    def __init__(self, link: Callable[[], Rpc], *, is_remote: bool) -> None:
+        self._link, self._is_remote = link, is_remote
 
     async def create_session(self, session: SessionRecord) -> None:
         request = {"sessionId": session.id, "agentPreset": session.preset, **await self._place(session)}
@@ -114,7 +114,8 @@ class Holdings:
         """In a workspace, so that the browser UI groups it; by folder alone where the Harness has none."""
         folder = Path(session.folder)
         with suppress(HarnessRefused, OSError):
-            await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
+            if not self._is_remote:
+                await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
             made = await self._call("workspace/create", path=session.folder)
             place = {"workspaceId": made["workspace"]["workspaceId"]}
             if made["created"]:

@@ -66,7 +66,7 @@ def patch(config: Config) -> str:
         },
         {"id": "goal", "config": {"defaultMaxGoalRounds": 10}},
         {"id": "workspace-files", "config": {"maxFileBytes": settings.files.largest_out}},
-        {"insert": [*plugin_rows(plugin, mail_plugin, str(config.harness_home / ENDPOINT_FILE)), probe]},
+        {"insert": [*plugin_rows(plugin, mail_plugin, str(config.home.harness / ENDPOINT_FILE)), probe]},
     ]
     return json.dumps(rows, indent=1, ensure_ascii=False)
 

@@ -12,17 +12,25 @@ from pathlib import Path
 from yarl import URL
 
 from dsh_switchboard.config.variables import harness_credentials
+from dsh_switchboard.model.problem import ProblemError
 
 _LIFETIME = 29 * 86_400  # the Harness takes 30 days at most
 _SKEW = 60
 
 
-def signed_cookie(harness_home: Path, url: str) -> str:
-    """Empty if the home has no key."""
+def signing_key(harness_home: Path) -> str:
+    """Empty if the home has none."""
     record = harness_credentials(harness_home).get("records", {}).get("client-connection/browser-session")
-    if not record:
-        return ""
-    key = base64.urlsafe_b64decode(record["payload"]["secret"] + "==")
+    return str(record["payload"]["secret"]) if record else ""
+
+
+def signed_cookie(secret: str, url: str) -> str:
+    try:
+        key = base64.urlsafe_b64decode(secret + "==")
+    except ValueError:
+        raise ProblemError(
+            "HARNESS_LOGIN", "its key is not one that `switchboard harness key` prints"
+        ) from None
     authority, issued = URL(url).host_port_subcomponent or "", int((time.time() - _SKEW) * 1000)
     claims = {
         "version": 1,

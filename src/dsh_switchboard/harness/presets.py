@@ -10,6 +10,8 @@ SESSION_PREFIX = "switchboard-"
 RESTRICTED_PRESET = "switchboard-restricted"
 ENDPOINT_FILE = Path("switchboard", "endpoint.json")
 """Under the Harness's home: where the gateway listens."""
+ENDPOINT_CREDENTIAL = "SWITCHBOARD_ENDPOINT_TOKEN"
+"""The same in its credential store, for a gateway that cannot write to its disk."""
 MAIL_FILE = ENDPOINT_FILE.with_name("mail.json")
 """There while a mailbox is shared with the Harness: where that is served."""
 SCRIPTS = Path(__file__).with_name("js")

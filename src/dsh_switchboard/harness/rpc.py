@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import io
 import itertools
 import json
 import logging
+import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -37,6 +40,7 @@ class Login:
     url: str
     token: str = ""
     cookie: str = ""
+    ca_file: Path | None = None
 
 
 async def _open_socket(http: aiohttp.ClientSession, login: Login) -> aiohttp.ClientWebSocketResponse:
@@ -68,6 +72,12 @@ async def _result_in(response: aiohttp.ClientResponse) -> Any:
     result = json.loads(parts["metadata"])["result"]
     result["value"]["data"] = bytes(parts["bytes-0"])
     return result
+
+
+def _value_of(result: Any) -> Any:
+    if not result["ok"]:
+        raise HarnessRefused(result["error"]["code"], result["error"]["message"])
+    return result.get("value")
 
 
 class Stream:
@@ -118,8 +128,15 @@ class Rpc:
         timeout = aiohttp.ClientTimeout(total=CALL_TIMEOUT)
         jar = aiohttp.DummyCookieJar()
         plain = {"Accept-Encoding": "identity"}
+        trust = (
+            await asyncio.to_thread(ssl.create_default_context, cafile=login.ca_file)
+            if login.ca_file
+            else None
+        )
+        # No limit: a long command must not keep a Stop waiting for a connection.
+        connector = aiohttp.TCPConnector(ssl=trust or True, limit=0)
         async with aiohttp.ClientSession(
-            f"{login.url}/", timeout=timeout, cookie_jar=jar, headers=plain
+            f"{login.url}/", connector=connector, timeout=timeout, cookie_jar=jar, headers=plain
         ) as http:
             try:
                 async with asyncio.timeout(_HEARTBEAT):
@@ -153,6 +170,23 @@ class Rpc:
             raise ProblemError("COMMAND_FAILED", describe(error)) from None
         raise ProblemError("FILE_TOO_LARGE")
 
+    async def upload(self, session_id: str, name: str, content: bytes) -> str:
+        """Returns the receipt with which one prompt can carry it."""
+        query, kind = {"sessionId": session_id, "name": name}, {"Content-Type": "application/octet-stream"}
+        try:
+            async with self._http.post(
+                "api/session/uploadFileBinary",
+                params=query,
+                headers=kind,
+                data=io.BytesIO(content),
+                raise_for_status=True,
+            ) as response:
+                result = await response.json()
+        except NETWORK_ERRORS as error:
+            self.drop()
+            raise HarnessAway(describe(error)) from None
+        return str(_value_of(result)["receiptId"])
+
     async def call_slowly(self, method: str, seconds: float, /, **args: Any) -> Any:
         if self._reader.done():
             raise HarnessAway("the link is down")
@@ -173,9 +207,7 @@ class Rpc:
         except NETWORK_ERRORS as error:
             self.drop()  # in doubt, everything is read again from the log
             raise HarnessAway(describe(error)) from None
-        if not result["ok"]:
-            raise HarnessRefused(result["error"]["code"], result["error"]["message"])
-        return result.get("value")
+        return _value_of(result)
 
     async def open(self, endpoint: str, /, **args: Any) -> tuple[Any, Stream]:
         if self._reader.done():

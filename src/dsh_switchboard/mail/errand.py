@@ -36,3 +36,7 @@ class Errand:
     def require_folder(self) -> None:
         if not self.scene.folder:
             raise Denied("files need a session with a working folder")
+
+    def require_local_folder(self) -> None:
+        if any(each.name == self.scene.host and each.settings.is_remote for each in self.services.hosts):
+            raise Denied("attachments cannot be saved for a Harness on another machine")

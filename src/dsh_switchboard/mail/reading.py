@@ -89,6 +89,7 @@ def _named(listed: tuple[Enclosure, ...], attachment_id: str) -> Enclosure:
 
 
 def _folder_inside(errand: Errand, directory: str) -> Path:
+    errand.require_local_folder()
     try:
         folder = Path(errand.scene.folder, directory).resolve()
         require_inside(errand.services, errand.scene, str(folder))

@@ -41,3 +41,4 @@ class Ask:
     id: str
     session_id: str
     about: Approval | tuple[Question, ...]
+    host: str

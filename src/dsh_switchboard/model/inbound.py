@@ -34,6 +34,8 @@ class Attachment:
     path: str = ""
     picture_path: str = ""
     failure: str = ""
+    copy: str = ""
+    """The key of its copy in the database, which it has while a standby may need it."""
 
     @property
     def is_pending(self) -> bool:

@@ -58,6 +58,7 @@ class SessionRecord:
     instructions: str = ""
     used_at: float = field(default_factory=time.time)
     begun_at: float = field(default_factory=time.time)
+    host: str = "default"
 
 
 @dataclass(slots=True, eq=False)

@@ -14,6 +14,7 @@ class Caller:
     """Set when a subagent of the session is asking."""
     position: int
     """How far the session's feed must have been read to know all that the caller does."""
+    host: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hmac
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from ssl import SSLContext
 
 from aiohttp import web
 from yarl import URL
@@ -13,18 +14,24 @@ LOOPBACK = "127.0.0.1"
 
 
 @asynccontextmanager
-async def serve(app: web.Application, port: int = 0, host: str = LOOPBACK) -> AsyncIterator[str]:
+async def serve(
+    app: web.Application, port: int = 0, host: str = LOOPBACK, tls: SSLContext | None = None
+) -> AsyncIterator[str]:
     """Listen, and yield the address. A handler is cancelled when its client leaves."""
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.2)
     await runner.setup()
     try:
-        await web.TCPSite(runner, host, port).start()
-        yield str(URL.build(scheme="http", host=host, port=runner.addresses[0][1]))
+        await web.TCPSite(runner, host, port, ssl_context=tls).start()
+        yield str(URL.build(scheme="https" if tls else "http", host=host, port=runner.addresses[0][1]))
     finally:
         await runner.cleanup()
 
 
-def require_bearer(request: web.Request, token: str) -> None:
+def has_bearer(request: web.Request, token: str) -> bool:
     offered = request.headers.get("Authorization", "")
-    if not hmac.compare_digest(offered.encode(errors="replace"), f"Bearer {token}".encode()):
+    return hmac.compare_digest(offered.encode(errors="replace"), f"Bearer {token}".encode())
+
+
+def require_bearer(request: web.Request, token: str) -> None:
+    if not has_bearer(request, token):
         raise web.HTTPUnauthorized

@@ -68,7 +68,11 @@ def _accounts_of(chat: str, person: str) -> Iterator[Account]:
 
 class Budgets:
     def __init__(self, services: Services) -> None:
-        self._services, self._settings = services, services.config.settings.budget
+        self._services = services
+
+    @property
+    def _settings(self) -> BudgetSettings:
+        return self._services.config.settings.budget
 
     async def binding(self, address: Address, person: Person | None) -> list[Standing]:
         directory = self._services.directory

@@ -16,7 +16,11 @@ from dsh_switchboard.store.database import Database
 
 class LedgerMeter:
     def __init__(self, config: Config, database: Database) -> None:
-        self._prices, self._zone, self._database = PriceList(config.settings), config.timezone, database
+        self._config, self._zone, self._database = config, config.timezone, database
+        self.read_prices()
+
+    def read_prices(self) -> None:
+        self._prices = PriceList(self._config.settings)
 
     def note(
         self, charge: Charge, session_id: str, request: Request, *, opens_turn: bool

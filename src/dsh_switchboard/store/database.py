@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import sqlite3
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-import sqlalchemy
 from sqlalchemy import Connection, Insert
-from sqlalchemy.exc import DatabaseError, OperationalError
+from sqlalchemy.exc import DBAPIError
 
-from dsh_switchboard.model.problem import SetupError
-from dsh_switchboard.store.migrations import migrate
+from dsh_switchboard.store.backend import Backend, Role, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -24,15 +21,16 @@ Args = ParamSpec("Args")
 Result = TypeVar("Result")
 Work = Callable[[Connection], Any]
 
-_PASSING_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR)
+_TRY_AGAIN_AFTER = 0.3
 
 
 class Database:
-    def __init__(self, connection: Connection, thread: ThreadPoolExecutor) -> None:
-        self._connection = connection
+    def __init__(self, backend: Backend, thread: ThreadPoolExecutor) -> None:
+        self.backend = backend
+        self.lost = asyncio.Event()
+        """The connection is gone, and the lock with it. All work is cancelled from then on."""
+        self.on_full: Callable[[bool], None] = lambda _is_full: None
         self._thread = thread
-        self.changes = 0
-        """It grows whenever a row is written."""
         self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
         self._writer: asyncio.Task[None] | None = None
 
@@ -49,6 +47,15 @@ class Database:
             self._writer = asyncio.create_task(self._drain())
         return done
 
+    async def scrub(self) -> None:
+        await self.run(lambda _: None)
+        await asyncio.wrap_future(self._thread.submit(self.backend.scrub))
+
+    async def finish(self) -> None:
+        if self._writer:
+            await asyncio.wait([self._writer], timeout=5)
+            self._writer.cancel()
+
     async def _drain(self) -> None:
         while self._waiting:
             batch, self._waiting = self._waiting, []
@@ -58,7 +65,11 @@ class Database:
         try:
             results = await self._transact_patiently([work for work, _ in batch])
         except Exception as error:
-            if len(batch) > 1:
+            if self.backend.is_lost:
+                self.lost.set()
+                for _, done in batch:
+                    done.cancel()
+            elif len(batch) > 1:
                 for job in batch:
                     await self._commit([job])
             elif not batch[0][1].done():
@@ -70,37 +81,20 @@ class Database:
 
     async def _transact_patiently(self, works: Sequence[Work]) -> list[Any]:
         """A full disk holds everything up, acknowledgements included, rather than losing any of it."""
+        was_full = False
         while True:
             try:
-                return await asyncio.wrap_future(self._thread.submit(self._transact, works))
-            except OperationalError as error:
-                if not _is_passing(error):
+                results = await asyncio.wrap_future(self._thread.submit(self.backend.transact, works))
+            except DBAPIError as error:
+                if not self.backend.is_passing(error):
                     raise
                 log.error("The database cannot be written (%s); trying again in 2 s.", error.orig)
+                self.on_full(was_full := True)
                 await asyncio.sleep(2)
-
-    def _transact(self, works: Sequence[Work]) -> list[Any]:
-        with self._connection.begin():
-            results = [work(self._connection) for work in works]
-        self.changes = self._connection.connection.total_changes
-        return results
-
-    async def scrub(self) -> None:
-        """The write-ahead log holds old copies of what was erased."""
-        await self.run(lambda _: None)
-        checkpoint = "PRAGMA wal_checkpoint(TRUNCATE)"
-        await asyncio.wrap_future(
-            self._thread.submit(self._transact, [lambda db: db.exec_driver_sql(checkpoint).all()])
-        )
-
-    async def finish(self) -> None:
-        if self._writer:
-            await asyncio.wait([self._writer], timeout=5)
-            self._writer.cancel()
-
-
-def _is_passing(error: DatabaseError) -> bool:
-    return getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _PASSING_FAULTS
+            else:
+                if was_full:
+                    self.on_full(False)
+                return results
 
 
 def insert(db: Connection, statement: Insert, row: Mapping[str, Any]) -> int:
@@ -111,28 +105,43 @@ def insert(db: Connection, statement: Insert, row: Mapping[str, Any]) -> int:
 
 
 @asynccontextmanager
-async def open_database(path: Path) -> AsyncIterator[Database]:
+async def open_database(file: Path, url: str = "", role: Role = "visitor") -> AsyncIterator[Database]:
+    """The PostgreSQL database at `url`, or else the SQLite one in `file`."""
+    if url:
+        from dsh_switchboard.store.postgres import Postgres
+
+        backend: Backend = Postgres(url, file, role)
+    else:
+        from dsh_switchboard.store.sqlite import Sqlite
+
+        backend = Sqlite(file)
     with ThreadPoolExecutor(1, "database") as thread:
+        database, heartbeat = Database(backend, thread), None
         try:
-            connection = await asyncio.wrap_future(thread.submit(_connect, path))
-        except DatabaseError as error:
-            fix = "Is the disk full?" if _is_passing(error) else "Restore it or move it away."
-            raise SetupError(f"{path} cannot be opened: {error.orig}. {fix}") from None
-        database = Database(connection, thread)
-        try:
+            await _connect(backend, thread)
+            if backend.heartbeat:
+                heartbeat = asyncio.create_task(_keep_alive(database, backend.heartbeat))
             yield database
         finally:
+            if heartbeat:
+                heartbeat.cancel()
             await database.finish()
-            thread.submit(connection.close)
+            thread.submit(backend.close)
 
 
-def _connect(path: Path) -> Connection:
-    path.touch(mode=0o600)
-    url = sqlalchemy.URL.create("sqlite", database=str(path))
-    connection = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, hide_parameters=True).connect()
-    migrate(connection, path)
-    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-    connection.exec_driver_sql("PRAGMA synchronous = FULL")  # a commit must outlast a power cut
-    connection.exec_driver_sql("PRAGMA secure_delete = ON")  # what is erased must leave the file
-    connection.commit()
-    return connection
+async def _connect(backend: Backend, thread: ThreadPoolExecutor) -> None:
+    told = ""
+    while True:
+        try:
+            return await asyncio.wrap_future(thread.submit(backend.connect))
+        except Unavailable as reason:
+            if told != (told := str(reason)):
+                log.warning("%s", reason)
+        await asyncio.sleep(_TRY_AGAIN_AFTER)
+
+
+async def _keep_alive(database: Database, every: float) -> None:
+    """From the event loop, so that a gateway that hangs loses its lock too."""
+    while True:
+        await asyncio.sleep(every)
+        await database.run(lambda db: db.exec_driver_sql("SELECT 1"))

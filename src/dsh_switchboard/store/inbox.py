@@ -14,7 +14,7 @@ from dsh_switchboard.model.inbound import Message
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.turn import Origin
 from dsh_switchboard.store.database import insert
-from dsh_switchboard.store.schema import inbox
+from dsh_switchboard.store.schema import inbox, inbox_files
 
 _MESSAGE = TypeAdapter(Message)
 _FIND = select(inbox.c.id).where(inbox.c.key == bindparam("key"))
@@ -43,6 +43,15 @@ def revise(db: Connection, entry: Entry, message: Message) -> None:
     db.execute(_UPDATE, {"entry": entry.id, "message": _dump(message)})
 
 
+def keep_copy(db: Connection, key: str, content: bytes) -> None:
+    db.execute(inbox_files.insert(), {"key": key, "content": content, "kept_at": time.time()})
+
+
+def copy_of(db: Connection, key: str) -> bytes | None:
+    content: bytes | None = db.scalar(select(inbox_files.c.content).where(inbox_files.c.key == key))
+    return content
+
+
 def reopen(db: Connection, entries: Sequence[Entry]) -> None:
     for entry in entries:
         db.execute(_UPDATE, {"entry": entry.id, "finished_at": None, "turn": None, **_attempt(entry)})
@@ -51,6 +60,8 @@ def reopen(db: Connection, entries: Sequence[Entry]) -> None:
 def finish(db: Connection, entries: Sequence[Entry], reply: str = "") -> None:
     """They can be retried together, under the first one's ticket."""
     for entry in entries:
+        if copies := [attachment.copy for attachment in entry.message.attachments if attachment.copy]:
+            db.execute(inbox_files.delete().where(inbox_files.c.key.in_(copies)))
         db.execute(
             _UPDATE,
             {

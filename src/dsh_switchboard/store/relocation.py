@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from dsh_switchboard.store.schema import inbox, preferences, sessions, tasks
+from dsh_switchboard.store.schema import inbox, lines, preferences, sessions, tasks
 
 _PATH_KEYS = ("path", "picture_path", "folder", "workspace")
 
@@ -22,6 +22,13 @@ def relocate_paths(db: Connection, move: Callable[[str], str]) -> list[str]:
         for row, stored in db.execute(select(key, column)).all():
             if (moved := _moved(stored, move)) != stored:
                 db.execute(column.table.update().where(key == row).values({column: moved}))
+    for row, message, quote in db.execute(
+        select(lines.c.id, lines.c.message, lines.c.quote).where(lines.c.has_files)
+    ).all():
+        db.execute(
+            lines.update().where(lines.c.id == row),
+            {"message": _moved(message, move), "quote": _moved(quote, move)},
+        )
     return list(db.scalars(select(sessions.c.folder).where(sessions.c.is_current).distinct()))
 
 

@@ -43,6 +43,7 @@ def sweep(db: Connection, now: float, history_days: float) -> bool:
     db.execute(task_messages.delete().where(task_messages.c.noted_at < now - TASKS_KEPT))
     db.execute(tasks.delete().where(tasks.c.created_at < now - TASKS_KEPT))
     db.execute(schema.outbox_files.delete().where(schema.outbox_files.c.key.not_in(_KEYS_OF_PARTS)))
+    db.execute(schema.inbox_files.delete().where(schema.inbox_files.c.kept_at < now - MESSAGES_KEPT))
     _sweep_records(db, now - RECORDS_KEPT)
 
     messages = select(inbox.c.id).where(inbox.c.finished_at < now - MESSAGES_KEPT).limit(_BATCH)

@@ -60,6 +60,15 @@ inbox = Table(
     Index("inbox_by_finish", "finished_at"),
 )
 
+# What pending messages brought, where another gateway may have to answer them.
+inbox_files = Table(
+    "inbox_files",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+    Column("kept_at", Double, nullable=False),
+)
+
 outbox = Table(
     "outbox",
     metadata,
@@ -144,6 +153,7 @@ sessions = Table(
     Column("settled_turn", Integer, nullable=False),
     Column("used_at", Double, nullable=False),
     Column("begun_at", Double),
+    Column("host", Text, nullable=False, server_default="default"),
     Index("sessions_by_address", "address", "is_current"),
 )
 

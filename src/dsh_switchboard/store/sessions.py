@@ -110,4 +110,5 @@ def _record(row: Row[*tuple[Any, ...]]) -> SessionRecord:
         row.instructions,
         row.used_at,
         row.begun_at,
+        row.host,
     )

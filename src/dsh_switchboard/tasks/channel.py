@@ -39,7 +39,7 @@ class TaskChannel(FrontDoor):
         self._services, self._service = services, TaskService(self._name, services, conversations)
 
     async def listen(self, host: ChannelHost) -> None:
-        app = task_app(self._service, host, self._token(), self._services.harness.ready.is_set)
+        app = task_app(self._service, host, self._token(), lambda: self._services.hosts.is_ready)
         async with _listening(app, self._settings) as identity:
             host.online(identity)
             await asyncio.Future()

@@ -12,10 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
+from sqlalchemy.exc import DBAPIError
 
 from dsh_switchboard import __version__
+from dsh_switchboard.channels import settings_model
 from dsh_switchboard.config.home import Home
+from dsh_switchboard.config.load import load_config
 from dsh_switchboard.model.problem import SetupError
+from dsh_switchboard.store.backend import Unavailable
 from dsh_switchboard.store.sqlite_file import copy_database
 from dsh_switchboard.upkeep.archive import Packer, packing
 
@@ -69,15 +73,33 @@ def back_up(home: Home, target: Path | None) -> Path:
                 file.flush()
                 os.fsync(file.fileno())
             unfinished.replace(target)
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, sqlite3.Error, DBAPIError, Unavailable) as error:
         raise SetupError(f"No backup was made: {error}") from None
     return target
 
 
 def _add_database(packer: Packer, home: Home, scratch: Path) -> None:
-    if home.database.exists():
-        copy_database(home.database, copy := scratch / home.database.name)
+    copy = scratch / home.database.name
+    if url := _database_url(home):
+        from dsh_switchboard.store.postgres import connect_to_server
+        from dsh_switchboard.store.transfer import dump_to_file
+
+        with connect_to_server(url).execution_options(isolation_level="REPEATABLE READ") as source:
+            dump_to_file(source, copy)
+    elif home.database.exists():
+        copy_database(home.database, copy)
+    if copy.exists():
         packer.add_file(copy.name, copy)
+
+
+def _database_url(home: Home) -> str:
+    """A home whose config is broken is worth a backup too, as long as its database is there."""
+    try:
+        return load_config(home, settings_model).database_url
+    except SetupError:
+        if home.database.exists():
+            return ""
+        raise
 
 
 def _file_for(home: Home, asked: Path | None) -> Path:

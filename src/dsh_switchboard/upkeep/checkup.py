@@ -9,6 +9,7 @@ import aiohttp
 
 from dsh_switchboard.channels import settings_model
 from dsh_switchboard.config.home import Home
+from dsh_switchboard.config.hosts import DEFAULT_HOST
 from dsh_switchboard.config.load import Config, load_config
 from dsh_switchboard.config.lock import is_running
 from dsh_switchboard.doctor import CHECKS, examine
@@ -33,7 +34,7 @@ async def check_up(home: Home) -> Report:
         say = Texts("en")
         return Report({"config": [broken_config(home, error, say)]}, say, Secrets())
     rehearsal = await rehearse(config, _vitals_at)
-    vitals, gateway = await _vitals_of(config, rehearsal.vitals.harness)
+    vitals, gateway = await _vitals_of(config, rehearsal.vitals.harnesses[DEFAULT_HOST])
 
     async def gateway_check(_exam: Exam) -> AsyncIterator[Finding]:
         yield gateway
@@ -50,20 +51,25 @@ async def _vitals_of(config: Config, built_in: HarnessVitals) -> tuple[Vitals, F
     say = Texts(config.settings.language)
     try:
         if not is_running(config.home):
-            return Vitals(await _harness_of(config, built_in)), Finding(say("doctor.stopped"))
+            return Vitals(await _harnesses_of(config, built_in)), Finding(say("doctor.stopped"))
         return await _vitals_at(await contact_of(config.home)), Finding(say("doctor.running"))
     except (SetupError, OSError) as error:
         silent = Finding(say("doctor.gateway"), Problem("GATEWAY_SILENT", str(error)))
-        return Vitals(await _harness_of(config, built_in), channels={}), silent
+        return Vitals(await _harnesses_of(config, built_in), channels={}), silent
 
 
-async def _harness_of(config: Config, built_in: HarnessVitals) -> HarnessVitals:
-    if not config.is_attached:
-        return built_in
-    harness = Harness(config)
-    link = asyncio.create_task(AttachedHarness(config, harness, lambda _problem: None).supervise())
+async def _harnesses_of(config: Config, built_in: HarnessVitals) -> dict[str, HarnessVitals]:
+    return {
+        name: await _attached(config, name) if host.url else built_in for name, host in config.hosts.items()
+    }
+
+
+async def _attached(config: Config, name: str) -> HarnessVitals:
+    """It is not told of an endpoint, so an active gateway keeps it."""
+    harness = Harness(config, name)
+    link = asyncio.create_task(AttachedHarness(harness, lambda _problem: None).supervise())
     try:
-        return await harness_vitals(config, harness)
+        return await harness_vitals(harness)
     finally:
         link.cancel()
         await asyncio.wait([link])

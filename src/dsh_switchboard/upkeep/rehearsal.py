@@ -14,6 +14,7 @@ from pydantic import SecretStr
 
 from dsh_switchboard.app import run_gateway
 from dsh_switchboard.config.home import Home
+from dsh_switchboard.config.hosts import DEFAULT_HOST
 from dsh_switchboard.config.load import TERMINAL, Config, DeepSeek
 from dsh_switchboard.config.settings import ChatSettings, HarnessSettings, Settings
 from dsh_switchboard.doctor.exam import HARNESS_START, HarnessVitals, Vitals
@@ -58,12 +59,14 @@ async def rehearse(config: Config, ask_vitals: Callable[[Contact], Awaitable[Vit
                 stand_in = await asyncio.to_thread(_stand_in_for, config, Path(scratch), model.url)
                 async with run_gateway(stand_in, lambda _text: None) as contact:
                     vitals = await ask_vitals(contact)
-                    problem = vitals.harness.problem
+                    problem = vitals.harnesses[DEFAULT_HOST].problem
                     failure = problem.code if problem else await _one_turn(contact)
     except (OSError, SetupError) as error:
         failure = str(error) or "it did not answer in time"
     return Rehearsal(
-        vitals or Vitals(HarnessVitals(problem=Problem("NO_HARNESS", failure))), model.requests, failure
+        vitals or Vitals({DEFAULT_HOST: HarnessVitals(problem=Problem("NO_HARNESS", failure))}),
+        model.requests,
+        failure,
     )
 
 

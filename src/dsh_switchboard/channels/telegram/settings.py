@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import Field, SecretStr, field_validator
 
-from dsh_switchboard.config.settings import ChannelSettings, WebAddress
+from dsh_switchboard.config.section import WebAddress
+from dsh_switchboard.config.settings import ChannelSettings
 
 
 class TelegramSettings(ChannelSettings):

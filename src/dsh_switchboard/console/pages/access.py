@@ -113,9 +113,15 @@ def _hosts(services: Services) -> Iterator[tuple[str | None, str, str]]:
     for link in services.channels:
         yield link.channel.own_host, "platform", link.name
         yield URL(settings.channels[link.name].proxy or "").host, "proxy", link.name
-    if config.is_attached:
-        yield URL(settings.harness.url or "").host, "harness", "harness.url"
-    elif config.deepseek.key:
+    for name, host in config.hosts.items():
+        yield (
+            URL(host.url or "").host,
+            "harness",
+            f"harnesses.{name}" if settings.harnesses else "harness.url",
+        )
+    yield URL(config.database_url).host, "database", "database"
+    yield URL(settings.alert_webhook.get_secret_value()).host, "alerts", "alert_webhook"
+    if config.deepseek.key and not config.is_attached:
         yield URL(config.deepseek.url).host, "model", "DeepSeek"
         yield URL(config.deepseek.search_url).host, "search", "DeepSeek"
     for name, provider in settings.providers.items():

@@ -71,7 +71,7 @@ async def _one(visit: Visit) -> dict[str, Any]:
 def _choices(do: Operations) -> dict[str, tuple[str, ...]]:
     return {
         "mode": tuple(MODES),
-        "model": tuple(model.name for model in do.services.harness.catalog.models),
+        "model": tuple(model.name for model in do.harness.catalog.models),
         "effort": do.model.efforts,
         "trigger": get_args(Trigger),
         "busy": get_args(Busy),

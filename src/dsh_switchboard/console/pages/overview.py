@@ -23,7 +23,7 @@ async def read(visit: Visit) -> dict[str, Any]:
     pairing = [link for link in services.channels if link.identity and link.identity.pairs]
     return {
         "config": services.config,
-        "harness": services.harness,
+        "harnesses": list(services.hosts),
         "has_cap": (await Budgets(services).survey([Account("overall", "", "month")]))[0].is_limited,
         "model": services.model_of(visit.do().chat).name,
         "links": services.channels,

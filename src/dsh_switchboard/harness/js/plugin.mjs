@@ -5,7 +5,8 @@
 // It is mounted twice. The global row does the asking. The row inside the restricted preset hides the
 // Harness's own context and refuses whatever the gateway has not passed.
 import { readFileSync } from 'node:fs'
-import { Agent, request } from 'node:http'
+import http from 'node:http'
+import https from 'node:https'
 
 export const name = 'switchboard'
 export const inject = ['tools', 'systemPrompt', 'sessions', 'attachments']
@@ -13,7 +14,9 @@ export const inject = ['tools', 'systemPrompt', 'sessions', 'attachments']
 const SESSION_PREFIX = 'switchboard-'
 const REQUEST_PREFIX = 'switchboard:'
 const PATHLESS = 'chat picture'
-const sockets = new Agent({ keepAlive: true })
+const sockets = new http.Agent({ keepAlive: true })
+const secureSockets = new https.Agent({ keepAlive: true })
+const anyName = () => undefined
 const plans = new WeakMap() // agent -> what the gateway said before its last step
 const overridden = new WeakMap() // agent -> its user's choice of model, and ours
 const vetted = new WeakSet() // tool executions that the gateway passed
@@ -52,7 +55,7 @@ function consult(ctx, endpointFile) {
   function ask(path, agent, body, signal) {
     const session = ownSession(agent)
     const caller = { session: session.id, child: session.id === agent.id ? '' : agent.id, position: session.seq }
-    return post(endpointFile, path, { ...caller, ...body }, signal)
+    return post(() => endpointIn(endpointFile, ctx), path, { ...caller, ...body }, signal)
   }
 
   // The gateway reads its own sessions' logs, but not their subagents'. It knows a report that comes twice.
@@ -183,18 +186,35 @@ function consult(ctx, endpointFile) {
 
 const describe = exec => ({ call: exec.callId, name: exec.name, arguments: exec.arguments })
 
-// node:http, because fetch gives up on a reply that takes five minutes.
-async function post(endpointFile, path, body, signal) {
-  let reply
+// A gateway on this machine leaves a file. One elsewhere puts the same into the credential store.
+async function endpointIn(file, ctx) {
   try {
-    const { url, token } = JSON.parse(readFileSync(endpointFile, 'utf8'))
+    return readFileSync(file, 'utf8')
+  } catch {
+    return (await ctx.get('credentials').resolve('SWITCHBOARD_ENDPOINT_TOKEN'))?.value
+  }
+}
+
+// node:http, because fetch gives up on a reply that takes five minutes.
+async function post(findEndpoint, path, body, signal) {
+  let reply, watch
+  try {
+    const endpoint = await findEndpoint()
+    const { url, token, certificate } = JSON.parse(endpoint)
     const options = { method: 'POST', headers: { authorization: `Bearer ${token}` }, agent: sockets, signal }
+    // That one certificate is all that is trusted, so its name does not matter.
+    const pinned = { agent: secureSockets, ca: certificate, checkServerIdentity: anyName }
     const response = await new Promise((resolve, reject) => {
-      request(url + path, options, resolve).on('error', reject).end(JSON.stringify(body))
+      const sent = certificate ? https.request(url + path, { ...options, ...pinned }) : http.request(url + path, options)
+      sent.on('response', resolve).on('error', reject).end(JSON.stringify(body))
+      // A gateway whose machine has died closes nothing. Its successor's address is the only sign.
+      watch = setInterval(async () => await findEndpoint().catch(() => {}) === endpoint || sent.destroy(new Error()), 500)
     })
     reply = JSON.parse(Buffer.concat(await response.toArray()))
   } catch {
     throw new Error('Switchboard did not answer') // the model may read this, so it names no address
+  } finally {
+    clearInterval(watch)
   }
   if (reply.denied) throw new Error(reply.denied)
   return reply

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import sqlalchemy
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from dsh_switchboard.model.problem import SetupError
 from dsh_switchboard.store.schema import REVISION
@@ -23,34 +24,40 @@ def revision_of(connection: Connection) -> str | None:
 
 
 def migrate(connection: Connection, path: Path) -> None:
-    revision = revision_of(connection)
+    """`path` is the SQLite file, or where it would be."""
+    revision, is_file = revision_of(connection), connection.dialect.name == "sqlite"
     if revision == REVISION:
         return
+    name = str(path) if is_file else "The database"
     if revision and revision > REVISION:
         raise SetupError(
-            f"{path} was written by a newer Switchboard and was left untouched. Upgrade to open it."
+            f"{name} was written by a newer Switchboard and was left untouched. Upgrade to open it."
         )
+    if is_file:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver opens no transaction for schema changes
+    if revision:
+        _keep_copy(connection, path, path.with_name(f"{path.name}.{revision}.bak"), name)
+    upgrade(connection, REVISION)
+    connection.commit()
 
+
+def upgrade(connection: Connection, revision: str) -> None:
     from alembic import command, config  # 10 MiB that an ordinary start does not need
 
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver opens no transaction for schema changes
-    if revision:
-        _keep_copy(path, revision)
-    command.upgrade(settings, REVISION)
-    connection.commit()
+    command.upgrade(settings, revision)
 
 
-def _keep_copy(path: Path, revision: str) -> None:
+def _keep_copy(connection: Connection, path: Path, copy: Path, name: str) -> None:
     """The way back to the earlier release."""
     from dsh_switchboard.store.sqlite_file import copy_database
+    from dsh_switchboard.store.transfer import dump_to_file
 
-    copy = path.with_name(f"{path.name}.{revision}.bak")
     try:
-        copy_database(path, copy)
-    except (OSError, sqlite3.Error) as error:
+        copy_database(path, copy) if connection.dialect.name == "sqlite" else dump_to_file(connection, copy)
+    except (OSError, sqlite3.Error, DBAPIError) as error:
         raise SetupError(
-            f"{path} was left as it is, because it could not be copied before its upgrade: {error}."
+            f"{name} was left as it is, because it could not be copied before its upgrade: {error}."
         ) from None
     log.info("Upgrading the database. A copy of it as it was is in %s.", copy)

@@ -1,4 +1,4 @@
-"""Chat logs, and what the agent keeps of a group."""
+"""Chat logs, what the agent keeps of a group, and what several hosts need."""
 
 import time
 
@@ -10,6 +10,13 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    op.create_table(
+        "inbox_files",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.Column("kept_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
     op.create_table(
         "journal",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -97,5 +104,6 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_stickers_address"), "stickers", ["address"], unique=False)
     op.add_column("sessions", sa.Column("begun_at", sa.Double(), nullable=True))
+    op.add_column("sessions", sa.Column("host", sa.Text(), server_default="default", nullable=False))
     # Their age counts from now, so that upgrading removes no conversation.
     op.execute(sa.text("UPDATE sessions SET begun_at = :now").bindparams(now=time.time()))
