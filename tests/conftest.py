@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from tests.support import postgres as postgresql
 from tests.support.gateway import stage
 
 pytest.register_assert_rewrite("dsh_switchboard.testing.contract")
@@ -14,19 +15,41 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def pytest_runtest_setup(item):
     for mark in item.iter_markers("needs"):
         if not shutil.which(program := mark.args[0]):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the program {program} is not installed")
+            lacking(program)
+
+
+def lacking(program):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the program {program} is not installed")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="give gateways PostgreSQL in place of SQLite")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgresql.find_programs():
+        lacking("initdb")
+    with postgresql.running() as server:
+        yield server
+
+
+def with_database(gateway, request):
+    if request.config.getoption("--postgres"):
+        gateway.configure(database=request.getfixturevalue("postgres").new_database())
+    return gateway
 
 
 @pytest.fixture(scope="module")
-async def shared(tmp_path_factory):
+async def shared(tmp_path_factory, request):
     """One running gateway for a module. Tests keep apart by using fresh people and groups."""
     async with stage(tmp_path_factory.mktemp("shared")) as gateway:
-        await gateway.start()
+        await with_database(gateway, request).start()
         yield gateway
 
 
 @pytest.fixture
-async def own(tmp_path):
+async def own(tmp_path, request):
     """A gateway for one test to configure, start and break."""
     async with stage(tmp_path) as gateway:
-        yield gateway
+        yield with_database(gateway, request)

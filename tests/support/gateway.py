@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from dsh_switchboard.testing import ScriptedModel
 from dsh_switchboard.testing.rig import Rig
+from tests.support import postgres
 from tests.support.telegram import TOKEN, Telegram
 
 OWNERS, OPERATORS, MEMBERS = range(1000, 1100), range(2000, 2050), range(3000, 3100)
@@ -45,6 +46,9 @@ class Gateway(Rig):
 
     def group(self):
         return next(self._fresh[GROUPS])
+
+    def query(self, sql):
+        return postgres.query(url, sql) if (url := self.config.get("database")) else super().query(sql)
 
     async def settled(self):
         await self.telegram.all_confirmed()

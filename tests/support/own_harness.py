@@ -21,8 +21,8 @@ SETTINGS = """\
 
 
 class OwnHarness:
-    def __init__(self, gateway):
-        self.home, self.token, self._gateway, self.process = gateway.folder / "dsh", "", gateway, None
+    def __init__(self, gateway, name="dsh"):
+        self.home, self.token, self._gateway, self.process = gateway.folder / name, "", gateway, None
         self.port = gateway.free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         (self.home / "profiles" / "web").mkdir(parents=True)
@@ -37,7 +37,7 @@ class OwnHarness:
             await self.stop()
 
     async def start(self):
-        model, output = self._gateway.model.url, self._gateway.folder / "dsh-output"
+        model, output = self._gateway.model.url, self.home.with_suffix(".output")
         env = self._gateway.env | {
             "DSH_HOME": str(self.home),
             "DSH_TELEMETRY_DISABLED": "1",
@@ -58,6 +58,15 @@ class OwnHarness:
         if self.process.returncode is None:
             self.process.terminate()
             await self.process.wait()
+
+    async def as_remote(self):
+        """Its [harnesses.NAME] table, by the steps in the manual."""
+        assert (await self._gateway.run("harness", "install", "--home", str(self.home))).returncode == 0
+        key = await self._gateway.run("harness", "key", "--home", str(self.home))
+        return {"url": self.url, "home": str(self.home), "key": key.stdout.strip()}
+
+    def holds(self, session_id):
+        return any(self.home.glob(f"sessions/*/{session_id}"))
 
     def settings(self):
         """Every file that says how it behaves."""

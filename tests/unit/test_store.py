@@ -18,9 +18,10 @@ from dsh_switchboard.store.schema import metadata
 from dsh_switchboard.testing.waiting import until
 
 
-@pytest.fixture
-async def database(tmp_path):
-    async with open_database(tmp_path / "db") as opened:
+@pytest.fixture(params=["sqlite", "postgres"])
+async def database(tmp_path, request):
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else ""
+    async with open_database(tmp_path / "db", url) as opened:
         yield opened
 
 
@@ -55,6 +56,13 @@ async def test_work_that_fails_takes_none_of_its_neighbours_with_it(database):
     assert [stored.message.id for stored in await database.run(inbox.pending, commands=False)] == ["1", "2"]
 
 
+async def test_any_text_is_stored(database):
+    await database.run(inbox.add, entry("1", "a\0b \\u0000 %s ' 🐋"))
+    (stored,) = await database.run(inbox.pending, commands=False)
+    assert stored.message.text.replace("\0", "\ufffd") == "a\ufffdb \\u0000 %s ' 🐋"
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 async def test_a_full_disk_holds_a_write_until_there_is_room(database, caplog):
     room = [1]
 

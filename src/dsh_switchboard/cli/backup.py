@@ -60,7 +60,19 @@ def _restore(
         typer.echo(f"What was there is in {done.set_aside}.")
     for folder in done.new_folders:
         typer.echo(f"Sessions work in {folder}, which was not here. Put its files there.")
+    if _is_on_postgres():
+        typer.echo("Point database in config.toml at an empty one, then run: switchboard database move")
     typer.echo("Check it with: switchboard doctor")
+
+
+def _is_on_postgres() -> bool:
+    from dsh_switchboard.cli.process import read_config
+    from dsh_switchboard.model.problem import SetupError
+
+    try:
+        return bool(read_config().database_url)
+    except SetupError:  # the doctor will say why
+        return False
 
 
 def _name_what_lies_elsewhere() -> None:
