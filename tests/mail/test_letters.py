@@ -23,6 +23,16 @@ from dsh_switchboard.model.outbound import File
 FILED = Filed("inbox-1-1", "inbox", datetime(2027, 1, 2, tzinfo=UTC), False, False, 0)
 FROM, HOP, RESULTS = "From: Ann <ann@a.example>", "Received: by mx", "Authentication-Results: "
 PASS = f"{RESULTS}mx; dmarc=pass header.from=a.example"
+LMTP = "Received: from mx.example.com ([127.0.0.1])\r\n\tby box with LMTP\r\n\tid x (envelope-from <a@b>)"
+QQ_HOP = (
+    "Received: from a.example (a.example [127.0.0.1])\r\n\tby newxmmxszc6-1.qq.com (NewMX) with SMTP id 7"
+)
+QQ_PASS = f"{RESULTS}mx.qq.com; dkim=pass(signature was verified) header.d=a.exa\r\n\t mple"
+NETEASE_HOP = (
+    "Received: from a.example (unknown [127.0.0.1])\r\n\tby mx-g2 (Coremail) with SMTP id _wD--.71S3;"
+)
+NETEASE_ID = "X-CM-TRANSID:_wD--.71S3"
+NETEASE_PASS = f"{RESULTS}mx-g2; spf=none smtp.mail=ann@a.example; dk\r\n\tim=pass header.i=@a.example"
 
 
 def summary(*headers, trusted=()):
@@ -66,16 +76,54 @@ def test_m2_any_bytes_are_a_mail(raw):
         ([PASS, HOP], ("other",), False),
         ([HOP, f"{RESULTS}mx; dmarc=none", PASS], ("mx",), False),
         ([f"{RESULTS}mx; spf=none", HOP, PASS], ("mx",), False),
-        ([f"{RESULTS}mx; dkim=pass header.d=b.example; spf=pass smtp.mailfrom=x@aa.example"], (), False),
-        ([f"{RESULTS}mx; dmarc=pass header.from=b.example"], (), False),
-        ([f"{RESULTS}mx; spf=pass smtp.mailfrom=a.example; dmarc=fail"], (), False),
-        ([f'{RESULTS}mx; spf=none smtp.mailfrom="; dmarc=pass "@b.example'], (), False),
-        ([f'{RESULTS}mx; spf=none (of "); dmarc=pass ("@b.example)'], (), False),
-        ([PASS, "From: other@a.example"], (), False),
+        ([f"{RESULTS}mx; dkim=pass header.d=b.example; spf=pass smtp.mailfrom=x@aa.example", HOP], (), False),
+        ([f"{RESULTS}mx; dmarc=pass header.from=b.example", HOP], (), False),
+        ([f"{RESULTS}mx; spf=pass smtp.mailfrom=a.example; dmarc=fail", HOP], (), False),
+        ([f'{RESULTS}mx; spf=none smtp.mailfrom="; dmarc=pass "@b.example', HOP], (), False),
+        ([f'{RESULTS}mx; spf=none (of "); dmarc=pass ("@b.example)', HOP], (), False),
+        ([PASS, HOP, "From: other@a.example"], (), False),
+        ([PASS], (), False),
+        ([RESULTS + "mx; dkim=pass header.d=a.example".rjust(8000, "x") + ".b.example", HOP], (), False),
+        ([PASS, HOP, FROM, "X: " + "x" * 300_000], (), False),
+        ([LMTP, f"{RESULTS}mx; dmarc=none", f"{RESULTS}mx; dkim=pass header.d=a.example", HOP], (), True),
+        ([LMTP, HOP, PASS, HOP], (), False),
+        (["Received: from x by y with LMTP (b.example) by mx with SMTP", PASS, HOP], (), False),
+        (
+            [HOP, HOP, f"{RESULTS}spf=pass (sender IP is 127.0.0.1)\r\n smtp.mailfrom=a.example;"],
+            ("spf=*",),
+            True,
+        ),
     ],
 )
 def test_m3_only_the_receiving_servers_aligned_pass_counts(headers, trusted, is_verified):
     assert summary(*headers, FROM, trusted=trusted).is_verified == is_verified
+
+
+@pytest.mark.parametrize(
+    ("provider", "headers", "is_verified"),
+    [
+        ("gmail.com", [HOP, HOP, f"{RESULTS}mx.google.com;\r\n  dkim=pass header.i=@a.example", FROM], True),
+        ("qq.com", [QQ_HOP, QQ_PASS, HOP, FROM], True),
+        (
+            "qq.com",
+            [QQ_HOP, f"{RESULTS}mx.qq.com; dkim=pass header.d=a.example\r\n\t .b.example", FROM],
+            False,
+        ),
+        ("qq.com", [HOP, QQ_PASS, FROM], False),
+        ("163.com", [NETEASE_HOP, f"{RESULTS}other; spf=none", FROM, NETEASE_ID, NETEASE_PASS], True),
+        ("163.com", [NETEASE_HOP, NETEASE_PASS, FROM, NETEASE_ID, f"{RESULTS}mx-g2; spf=fail"], False),
+        ("163.com", [NETEASE_HOP, FROM, "X-CM-TRANSID:guessed", NETEASE_PASS, NETEASE_ID], False),
+        ("163.com", [NETEASE_HOP, FROM, NETEASE_ID, NETEASE_PASS + "\r\n\t.b.example"], False),
+        ("163.com", [HOP, f"{RESULTS}coremail; dmarc=pass", FROM], False),
+    ],
+)
+def test_m3_each_providers_own_stamp_counts_with_no_setting(provider, headers, is_verified):
+    trusted = MailSettings(type="mail", address=f"me@{provider}").trusted_servers
+    assert summary(*headers, trusted=trusted).is_verified == is_verified
+
+
+def test_m3_coremails_first_stamp_is_the_senders_whatever_its_name():
+    assert not summary(NETEASE_HOP, PASS, FROM, trusted=("mx*",)).is_verified
 
 
 @pytest.mark.parametrize(

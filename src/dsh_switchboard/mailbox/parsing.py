@@ -42,8 +42,10 @@ class Filed:
 def parse(raw: bytes, filed: Filed, trusted_servers: Sequence[str], *, is_whole: bool = True) -> Letter:
     if not is_whole:
         raw = raw[: raw.rfind(b"\n") + 1]  # base64 can be read up to the end of any line
-    head = re.split(rb"\r?\n\r?\n", raw[:_LONGEST_HEAD], maxsplit=1)[0] + b"\r\n\r\n"
+    head, *rest = re.split(rb"\r?\n\r?\n", raw[:_LONGEST_HEAD], maxsplit=1)
+    head += b"\r\n\r\n"
     headers = BytesHeaderParser().parsebytes(head)  # in order and undecoded, as authentication needs them
+    has_all_headers = bool(rest) and not headers.get_payload()  # a second From may lie beyond a cut
     mail = _parsed(raw)
     is_whole = is_whole and mail is not None
     mail = mail or _parsed(head) or parse_email(b"", mode="lazy")
@@ -62,7 +64,7 @@ def parse(raw: bytes, filed: Filed, trusted_servers: Sequence[str], *, is_whole:
         filed.has_attachments,
         message_id=next(iter(_ids(headers, "Message-ID")), ""),
         references=tuple(dict.fromkeys([*_ids(headers, "References"), *_ids(headers, "In-Reply-To")])),
-        is_verified=is_verified(headers, sender.address, trusted_servers),
+        is_verified=has_all_headers and is_verified(headers, sender.address, trusted_servers),
         says_automatic=_says_automatic(headers),
     )
     enclosures = tuple(_described(*each) for each in enumerate(mail.attachments, 1)) if is_whole else ()

@@ -11,17 +11,21 @@ from yarl import URL
 
 from dsh_switchboard.config.section import Folder, Ids
 from dsh_switchboard.config.settings import ChannelSettings
+from dsh_switchboard.mailbox.authenticity import COREMAIL
 from dsh_switchboard.mailbox.letters import is_address
 
 _PORTS = {"imap": 143, "imaps": 993, "smtp": 587, "smtps": 465}
+_NETEASE = ("163.com", "126.com", "yeah.net")
 _DOMAINS = {
     "qq.com": "qq.com",
     "foxmail.com": "qq.com",
     "vip.qq.com": "qq.com",
     "googlemail.com": "gmail.com",
-} | {domain: domain for domain in ("163.com", "126.com", "yeah.net", "gmail.com")}
+} | {domain: domain for domain in (*_NETEASE, "gmail.com")}
 """Whose servers are imap.NAME and smtp.NAME."""
-_AUTHSERV_IDS = {"imap.qq.com": ("mx.qq.com",), "imap.gmail.com": ("mx.google.com",)}
+_AUTHSERV_IDS = {"imap.qq.com": ("mx.qq.com",), "imap.gmail.com": ("mx.google.com",)} | {
+    f"imap.{domain}": (COREMAIL,) for domain in _NETEASE
+}
 
 
 @dataclass(frozen=True, slots=True)
