@@ -16,7 +16,7 @@ from dsh_switchboard.mail.threads import key_in, topic_of
 from dsh_switchboard.mailbox.composing import compose
 from dsh_switchboard.mailbox.html import text_of
 from dsh_switchboard.mailbox.letters import Draft
-from dsh_switchboard.mailbox.parsing import Filed, parse
+from dsh_switchboard.mailbox.parsing import Filed, attachment_in, parse
 from dsh_switchboard.mailbox.settings import Server
 from dsh_switchboard.model.outbound import File
 
@@ -35,6 +35,11 @@ NETEASE_ID = "X-CM-TRANSID:_wD--.71S3"
 NETEASE_PASS = f"{RESULTS}mx-g2; spf=none smtp.mail=ann@a.example; dk\r\n\tim=pass header.i=@a.example"
 
 
+def multipart(kind, *parts):
+    body = "".join(f"--{kind}\r\n{part}\r\n" for part in parts)
+    return f"Content-Type: multipart/{kind}; boundary={kind}\r\n\r\n{body}--{kind}--\r\n"
+
+
 def summary(*headers, trusted=()):
     return parse("\r\n".join([*headers, "", "x"]).encode(), FILED, trusted).summary
 
@@ -50,6 +55,47 @@ def test_gbk_is_read_under_each_of_its_labels(label):
     assert (letter.summary.sender.name, letter.summary.subject, letter.body) == (text, text, text)
 
 
+@pytest.mark.parametrize("label", ["", "; charset=unknown-8bit", "; charset=us-ascii"])
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
+def test_m2_text_with_no_usable_label_is_read(label, encoding):
+    text = "请把季度报告发给我"
+    body = multipart(
+        "mixed",
+        f"Content-Type: text/plain{label}\r\n\r\n{text}",
+        f'Content-Type: image/png; name="{text}"\r\n\r\n1',
+    )
+    letter = parse(f"From: {text} <a@a.example>\r\nSubject: {text}\r\n{body}".encode(encoding), FILED, ())
+    assert {letter.summary.sender.name, letter.summary.subject, letter.body, letter.attachments[0].name} == {
+        text
+    }
+
+
+@pytest.mark.parametrize(
+    ("written", "subject"),
+    [
+        ("Re: =?gb2312?B?vL62?=\r\n =?gb2312?B?yLGouOY=?= 2", "Re: 季度报告 2"),
+        ("=?unknown-8bit?B?vL62yLGouOY=?=", "季度报告"),
+        ("=?iso-2022-jp?B?GyRCJCIbKEI=?= =?iso-2022-jp?B?GyRCJCQbKEI=?=", "あい"),
+        ("=?iso-8859-1?Q?caf=E9?=", "café"),
+    ],
+)
+def test_encoded_words_are_read(written, subject):
+    assert summary(f"Subject: {written}").subject == subject
+
+
+def test_nested_parts_are_read_in_order_and_a_text_file_is_not_the_senders_words():
+    html, footer = "Content-Type: text/html\r\n\r\n<p>{}</p>".format, "\r\nfooter"
+    file = "Content-Disposition: inline; filename=a.txt\r\n\r\n/approve"
+    either = multipart(
+        "alternative", "\r\n ", multipart("related", html("first"), "Content-Type: image/png\r\n\r\n1")
+    )
+    raw = f"\ufeff{FROM}\r\n{multipart('mixed', either, file, html('second'), footer)}".encode()
+    letter = parse(raw, FILED, ())
+    assert (letter.summary.sender.address, letter.body) == ("ann@a.example", "first\nsecond\nfooter")
+    assert [each.name for each in letter.attachments] == ["attachment-1.png", "a.txt"]
+    assert attachment_in(raw, "2") == File("a.txt", b"/approve")
+
+
 def test_a_damaged_body_leaves_the_headers():
     letter = parse(b"Subject: kept\r\nContent-Transfer-Encoding: base64\r\n\r\n!!!", FILED, ())
     assert (letter.summary.subject, letter.is_partial) == ("kept", True)
@@ -57,6 +103,7 @@ def test_a_damaged_body_leaves_the_headers():
 
 PIECES = [b"From: ", b"Subject:", b"\r\n", b" ", b"=?x?B?", b"\xff", b"<a@b>", b'("', PASS.encode(), b"--b"]
 PIECES += [b"Content-Type: text/html", b"Content-Type: multipart/mixed; boundary=b", b"<a href=", b"\x00"]
+PIECES += [b"?=", b"; charset=", b"; charset*=x''", b"\r\n\r\n", b"\\u", b"\x85"]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map(b"".join))

@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import codecs
 import mimetypes
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from email.message import Message
-from email.parser import BytesHeaderParser
+from email.parser import HeaderParser
 
-from fast_mail_parser import ParseError, PyAddress, PyLazyAttachment, PyLazyMail, parse_email
+from fast_mail_parser import (
+    ParseError,
+    PyAddress,
+    PyLazyMimePart,
+    PyMailMetadata,
+    parse_email,
+    parse_email_tree,
+)
 
 from dsh_switchboard.mailbox.authenticity import is_verified
+from dsh_switchboard.mailbox.charsets import header_text, redecoded, text_in
 from dsh_switchboard.mailbox.html import text_of
 from dsh_switchboard.mailbox.interface import NotFound
 from dsh_switchboard.mailbox.letters import LONGEST_SNIPPET, Enclosure, Folder, Letter, Party, Summary
@@ -23,6 +31,7 @@ from dsh_switchboard.text.inert import one_line
 
 _LONGEST_HEAD = 256 << 10
 _LONGEST_BODY = 1_000_000
+_TEXT = ("text/plain", "text/html")
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
 _ROBOT_HEADERS = ("List-Id", "List-Unsubscribe", "X-Autoreply", "X-Autorespond", "X-QQ-Auto-Reply")
 
@@ -40,24 +49,25 @@ class Filed:
 
 
 def parse(raw: bytes, filed: Filed, trusted_servers: Sequence[str], *, is_whole: bool = True) -> Letter:
+    raw = raw.removeprefix(codecs.BOM_UTF8)
     if not is_whole:
         raw = raw[: raw.rfind(b"\n") + 1]  # base64 can be read up to the end of any line
     head, *rest = re.split(rb"\r?\n\r?\n", raw[:_LONGEST_HEAD], maxsplit=1)
     head += b"\r\n\r\n"
-    headers = BytesHeaderParser().parsebytes(head)  # in order and undecoded, as authentication needs them
+    headers = HeaderParser().parsestr(head.decode("latin-1"))  # in order, and byte for byte
     has_all_headers = bool(rest) and not headers.get_payload()  # a second From may lie beyond a cut
-    mail = _parsed(raw)
-    is_whole = is_whole and mail is not None
-    mail = mail or _parsed(head) or parse_email(b"", mode="lazy")
-    plain = "\n".join(mail.text_plain).replace("\r\n", "\n").strip()
-    body = plain or text_of("\n".join(mail.text_html))
-    sender = next(iter(_parties(filter(None, [mail.from_]))), Party(""))
+    mail = _envelope(head)
+    try:
+        body, attached = _contents(parse_email_tree(raw, mode="lazy"))
+    except ParseError:
+        body, attached, is_whole = "", [], False
+    sender = next(iter(_parties(filter(None, [mail.from_]), head)), Party(""))
     summary = Summary(
         filed.id,
         filed.folder,
         sender,
-        _parties(mail.to),
-        one_line(mail.subject, 1000),
+        _parties(mail.to, head),
+        one_line(header_text(headers.get("Subject", "")), 1000),
         one_line(body[: 10 * LONGEST_SNIPPET], LONGEST_SNIPPET),
         filed.received_at,
         filed.is_read,
@@ -67,31 +77,61 @@ def parse(raw: bytes, filed: Filed, trusted_servers: Sequence[str], *, is_whole:
         is_verified=has_all_headers and is_verified(headers, sender.address, trusted_servers),
         says_automatic=_says_automatic(headers),
     )
-    enclosures = tuple(_described(*each) for each in enumerate(mail.attachments, 1)) if is_whole else ()
+    enclosures = tuple(_described(*each, raw) for each in enumerate(attached, 1)) if is_whole else ()
     is_partial = not is_whole or len(body) > _LONGEST_BODY
     return Letter(
-        summary, body[:_LONGEST_BODY], _parties(mail.cc), _parties(mail.reply_to), enclosures, is_partial
+        summary,
+        body[:_LONGEST_BODY],
+        _parties(mail.cc, head),
+        _parties(mail.reply_to, head),
+        enclosures,
+        is_partial,
     )
 
 
 def attachment_in(raw: bytes, attachment_id: str) -> File:
     try:
-        for number, part in enumerate(parse_email(raw, mode="lazy").attachments, 1):
+        for number, part in enumerate(_contents(parse_email_tree(raw, mode="lazy"))[1], 1):
             if str(number) == attachment_id:
-                return File(_name(number, part), part.content)
+                return File(_name(number, part, raw), part.content or b"")
     except ParseError as error:
         raise Refused("DOWNLOAD_FAILED", str(error)) from None
     raise NotFound("this mail has no such attachment")
 
 
-def _parsed(raw: bytes) -> PyLazyMail | None:
-    with suppress(ParseError):
-        return parse_email(raw, mode="lazy")
-    return None
+def _envelope(head: bytes) -> PyMailMetadata:
+    try:
+        return parse_email(head, mode="metadata")
+    except ParseError:
+        return parse_email(b"", mode="metadata")
 
 
-def _parties(addresses: Iterable[PyAddress]) -> tuple[Party, ...]:
-    return tuple(Party(each.address.lower(), one_line(each.display_name or "", 200)) for each in addresses)
+def _contents(part: PyLazyMimePart) -> tuple[str, list[PyLazyMimePart]]:
+    """Its text and its attachments. A text file is an attachment, even if it is shown in line."""
+    if part.content_type.startswith("multipart/") and part.children:
+        found = [(child.content_type, *_contents(child)) for child in part.children]
+        if part.content_type == "multipart/alternative":
+            texts = [
+                text for kind, text, _ in sorted(found, key=lambda each: each[0] != "text/plain") if text
+            ][:1]
+        else:
+            texts = [text for _, text, _ in found if text]
+        return "\n".join(texts), [each for *_, attached in found for each in attached]
+    if part.content_type.startswith("multipart/"):
+        return "", []
+    if part.content_type not in _TEXT or part.filename or (part.disposition or "").lower() == "attachment":
+        return "", [part]
+    typed = Message()
+    typed["Content-Type"] = next((v[0] for k, v in part.headers.items() if k.lower() == "content-type"), "")
+    text = text_in((part.content or b"")[: 4 * _LONGEST_BODY], typed.get_content_charset())
+    return text_of(text) if part.content_type == "text/html" else text.replace("\r\n", "\n").strip(), []
+
+
+def _parties(addresses: Iterable[PyAddress], head: bytes) -> tuple[Party, ...]:
+    return tuple(
+        Party(each.address.lower(), one_line(redecoded(each.display_name or "", head), 200))
+        for each in addresses
+    )
 
 
 def _ids(headers: Message, name: str) -> list[str]:
@@ -111,13 +151,14 @@ def _says_automatic(headers: Message) -> bool:
     )
 
 
-def _described(number: int, part: PyLazyAttachment) -> Enclosure:
+def _described(number: int, part: PyLazyMimePart, raw: bytes) -> Enclosure:
     try:
-        size = len(part.content)
+        size = len(part.content or b"")
     except ParseError:
-        size = part.encoded_size
-    return Enclosure(str(number), _name(number, part), part.mimetype, size)
+        size = part.encoded_size or 0
+    return Enclosure(str(number), _name(number, part, raw), part.content_type, size)
 
 
-def _name(number: int, part: PyLazyAttachment) -> str:
-    return one_line(part.filename) or f"attachment-{number}{mimetypes.guess_extension(part.mimetype) or ''}"
+def _name(number: int, part: PyLazyMimePart, raw: bytes) -> str:
+    extension = mimetypes.guess_extension(part.content_type) or ""
+    return one_line(redecoded(part.filename, raw)) or f"attachment-{number}{extension}"
