@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, closing
 from datetime import UTC, datetime, timedelta
 
 import psutil
@@ -220,6 +220,23 @@ async def test_a_distant_server_is_reached_by_proxy_and_gets_no_password_in_the_
             with pytest.raises(Misconfigured, match="STARTTLS"):
                 await attempt
         assert proxy.asked_for == list(ports)
+
+
+async def test_a_greeting_that_comes_with_the_proxys_reply_is_not_lost(imap):
+    asked = []
+
+    async def serve(reader, writer):
+        with closing(writer):
+            asked.append(await reader.readuntil(b"\r\n\r\n"))
+            writer.write(b"HTTP/1.1 200 OK\r\nVia: x\r\n\r\n220 hello\r\n250 no STARTTLS\r\n")
+            await reader.read()
+
+    with closing(await asyncio.start_server(serve, "127.0.0.1", 0)) as proxy:
+        url = f"http://me:p%40ss@127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+        async with opened(imap, url, smtp_url="smtp://smtp.test", command_timeout=PATIENCE) as mailbox:
+            with pytest.raises(Misconfigured, match="STARTTLS"):
+                await mailbox.send(Draft(("a@out.example",), "s", "x"))
+    assert asked[0].startswith(b"CONNECT smtp.test:587 ") and b"Basic bWU6cEBzcw==\r\n" in asked[0]
 
 
 async def test_a_wrong_password_and_a_refused_recipient_are_named(imap):
