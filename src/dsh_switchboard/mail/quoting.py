@@ -9,8 +9,8 @@ _HISTORY = re.compile(
     r"[-—_ ]{2,80}(?:Original(?: Message)?|Forwarded message|原始邮件|回复的原邮件|转发的?邮件(?:信息)?"
     r"|Исходное сообщение|Пересылаемое сообщение) ?[-—_ ]{2,80}$"
     r"|Begin forwarded message:"
-    r"|(?:_{10,80}\n)?(?:From|发件人|От) ?[:：].{1,300}\n"
-    r"(?:Sent|Date|发送时间|日期|时间|Отправлено|Дата) ?[:：]"
+    r"|(?:(?:_{10,80}|原始邮件)\s{1,4})?\*?(?:From|发件人|寄件者|От) ?[:：].{1,300}\n"
+    r"\*?(?:Sent|Date|发[送件]时间|日期|时间|寄件日期|Отправлено|Дата) ?[:：]"
     r")",
     re.MULTILINE | re.IGNORECASE,
 )
@@ -25,6 +25,7 @@ _SIGNATURE = re.compile(r"^-- $", re.MULTILINE)
 
 def split_history(body: str) -> tuple[str, str]:
     """The sender's own words, and the mail that they answer or pass on."""
+    body = body.replace("&nbsp;", " ").replace("\xa0", " ")  # QQ Mail leaves these in its plain text
     start = found.start() if (found := _HISTORY.search(body)) else len(body)
     own, history = body[:start], body[start:]
     quoted = "".join(_QUOTED.findall(own))
