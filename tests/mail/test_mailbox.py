@@ -8,13 +8,16 @@ import time
 import tracemalloc
 from contextlib import aclosing, asynccontextmanager, closing
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import psutil
 import pytest
+from imapclient.response_parser import parse_fetch_response
 
 from dsh_switchboard.mail.settings import MailSettings
 from dsh_switchboard.mailbox import open_mailbox
 from dsh_switchboard.mailbox.agently.calls import Quota
+from dsh_switchboard.mailbox.imap.folders import OpenFolder
 from dsh_switchboard.mailbox.interface import LoggedOut, NotFound
 from dsh_switchboard.mailbox.letters import Draft, Query
 from dsh_switchboard.model.channel import ChannelError, Misconfigured, OutcomeUnknown, RateLimited, Refused
@@ -178,6 +181,15 @@ async def test_m4_a_renumbered_inbox_is_resumed_by_time(imap):
         assert (await until_caught_up(news))[0] == ["since"]
         await mailbox.trash((await newest(mailbox)).id)
         await mailbox.delete(None)
+
+
+def test_m2_a_loosely_described_mail_is_still_listed():
+    client = Mock(**{"select_folder.return_value": {}})
+    shapes = [b"", b"BODYSTRUCTURE (NIL NIL)", b'BODYSTRUCTURE ("text" "plain" NIL NIL NIL "7bit" 1 1 (NIL))']
+    row = b'1 (FLAGS () INTERNALDATE "02-Jan-2027 10:00:00 +0000" RFC822.SIZE 1 %s)'
+    for shape in shapes:
+        client.fetch.return_value = parse_fetch_response([row % shape])
+        assert list(OpenFolder(client, "inbox").describe([1])) == [1]
 
 
 async def test_a_server_that_wants_an_id_and_cannot_idle_is_polled_on_one_connection(imap):

@@ -80,7 +80,7 @@ class OpenFolder:
                 self.folder,
                 (row[b"INTERNALDATE"] or datetime.now(UTC)).astimezone(UTC),
                 SEEN in row[b"FLAGS"],
-                _has_attachment(row[b"BODYSTRUCTURE"]),
+                _has_attachment(row.get(b"BODYSTRUCTURE")),
                 row[b"RFC822.SIZE"],
             )
             for uid in uids
@@ -181,8 +181,15 @@ def _fits(filed: Filed, query: Query) -> bool:
 
 
 def _has_attachment(structure: Any) -> bool:
+    """Servers describe a damaged mail loosely, and that must not stop a list."""
+    if not structure:
+        return False
     if structure.is_multipart:
         return any(map(_has_attachment, structure[0]))
-    is_body = b"/".join(structure[:2]).lower() in (b"text/plain", b"text/html")
+    is_body = tuple(map(_word, structure[:2])) in ((b"text", b"plain"), (b"text", b"html"))
     dispositions = (each[0] for each in structure[7:] if isinstance(each, tuple) and each)
-    return not is_body or any(word.lower() == b"attachment" for word in dispositions)
+    return not is_body or b"attachment" in map(_word, dispositions)
+
+
+def _word(value: object) -> bytes:
+    return value.lower() if isinstance(value, bytes) else b""
