@@ -123,7 +123,14 @@ async def test_what_is_sent_is_what_was_shown_and_a_refusal_sends_nothing(office
 
 
 async def test_a_mail_is_saved_from_forwarded_answered_and_deleted(office, backend, post, tools):
-    post.deliver("ann@out.example", "Plan", "the plan", files={"计划.txt": b"1"}, cc="carol@out.example")
+    post.deliver(
+        "ann@out.example",
+        "Plan",
+        "the plan",
+        files={"计划.txt": b"1"},
+        cc="carol@out.example",
+        reply_to="desk@out.example",
+    )
     mail = await tools.newest()
     paths = [(await tools("download_attachment", id=mail, directory=backend))["path"] for _ in range(2)]
     assert paths == [str(office.workspace / backend / name) for name in ("计划.txt", "计划 (2).txt")]
@@ -132,8 +139,9 @@ async def test_a_mail_is_saved_from_forwarded_answered_and_deleted(office, backe
     [sent] = post.sent_to("dan@out.example")
     assert "the plan" in shown and "the plan" in sent.body and sent.files == {"计划.txt": b"1"}
     shown, _ = await tools.write("reply", id=mail, reply_all=True, body="Agreed")
-    assert "cc: carol@out.example" in shown
-    assert post.sent[-1].recipients == ["ann@out.example", "carol@out.example"]
+    to = "desk@out.example" if backend == "imap" else "ann@out.example"
+    assert f"to: {to}" in shown and "cc: carol@out.example" in shown
+    assert post.sent[-1].recipients == [to, "carol@out.example"]
     assert "subject: Plan" in (await tools.write("trash", id=mail))[0]
     assert (await tools.write("delete", id=await tools.newest("trash")))[1]["status"] == "deleted"
     assert (await tools("list", folder="trash"))["mails"] == []

@@ -89,6 +89,7 @@ class Call:
             "snippet": re.sub("<.*?>", "", mail["body"])[:100],
             "has_attachments": bool(mail["attachments"]),
         }
+        row.pop("reply_to", None)
         files = [{k: v for k, v in each.items() if k != "hex"} for each in row.pop("attachments")]
         if self.state["variant"]:
             row |= {"id": row.pop("message_id"), "from": f"Someone <{mail['from']['email']}>", "warning": "x"}
@@ -156,7 +157,7 @@ class Call:
         files = [attachment(os.path.basename(p), content_of(p)) for p in self.flags.get("attachment", [])]
         to, subject = self.flags.get("to"), self.one("subject")
         if self.command.endswith("reply"):
-            to, subject = [original["from"]["email"]], f"Re: {original['subject']}"
+            to, subject = [original.get("reply_to", original["from"]["email"])], f"Re: {original['subject']}"
         elif original:
             subject, body = f"Fwd: {original['subject']}", f"{body}\n{original['body']}"
             files += original["attachments"] * ("include-attachments" in self.flags)

@@ -38,9 +38,7 @@ async def reply(errand: Errand, asked: arguments.Reply) -> Json:
         raise Denied("this mail names an address that cannot be written to; use mail_send")
     references = thread_after(mail.references, mail.message_id)
     draft = Draft(to, f"Re: {bare_subject(mail.subject)}", "", cc=cc, references=references)
-    return await _post(
-        errand, asked, replace(draft, action="reply", original=replace(letter, attachments=()))
-    )
+    return await _post(errand, asked, draft)
 
 
 async def forward(errand: Errand, asked: arguments.Forward) -> Json:
@@ -49,9 +47,7 @@ async def forward(errand: Errand, asked: arguments.Forward) -> Json:
         raise Denied("this mail is too large or too damaged to be shown whole, so it cannot be forwarded")
     original = letter if asked.include_attachments else replace(letter, attachments=())
     subject = f"Fwd: {bare_subject(letter.summary.subject)}"
-    return await _post(
-        errand, asked, Draft(tuple(asked.to), subject, "", action="forward", original=original)
-    )
+    return await _post(errand, asked, Draft(tuple(asked.to), subject, "", forwarded=original))
 
 
 async def trash(errand: Errand, asked: arguments.Trash) -> Json:
@@ -146,14 +142,14 @@ async def _files(errand: Errand, paths: list[str]) -> tuple[File, ...]:
 
 
 async def _shown(errand: Errand, draft: Draft, body: str) -> dict[str, str]:
-    carried = draft.original.attachments if draft.original else ()
+    carried = draft.forwarded.attachments if draft.forwarded else ()
     sizes = [*((f.name, len(f.content)) for f in draft.files), *((e.name, e.size) for e in carried)]
     return {
         "from": (await errand.mailbox.profile()).address,
         **{name: ", ".join(getattr(draft, name)) for name in ("to", "cc", "bcc")},
         "subject": draft.subject,
         "body": body,
-        "forwarded": forwarded_text(draft.original) if draft.original and draft.action == "forward" else "",
+        "forwarded": forwarded_text(draft.forwarded) if draft.forwarded else "",
         "attachments": _listed(sizes),
     }
 

@@ -128,9 +128,8 @@ class Draft:
     bcc: tuple[str, ...] = ()
     files: tuple[File, ...] = ()
     references: tuple[str, ...] = ()
-    action: Literal["send", "reply", "forward"] = "send"
-    original: Letter | None = None
-    """What it answers or forwards, with only the attachments that go along."""
+    forwarded: Letter | None = None
+    """With only the attachments that go along."""
     is_automatic: bool = False
     key: str = field(default_factory=lambda: token_hex(12), compare=False)
     """The left half of its Message-ID: the same at each attempt to send it."""

@@ -129,15 +129,15 @@ def _begin_alike(text: str, snippet: str) -> bool:
 
 
 def _addressing(draft: Draft) -> list[str]:
-    if not draft.original:
-        return ["+send", *flags(to=draft.to, cc=draft.cc, bcc=draft.bcc, subject=draft.subject)]
-    mail = draft.original.summary
-    if draft.action == "forward":
-        carries = bool(draft.original.attachments)
-        people = flags(to=draft.to, cc=draft.cc, bcc=draft.bcc)
-        return ["+forward", *flags(id=mail.id, include_attachments=carries), *people]
-    # Not --reply-all: naming the others keeps them exactly those who were shown.
-    return ["+reply", *flags(id=mail.id, cc=draft.cc, bcc=draft.bcc)]
+    """Never +reply: the service would choose the recipient, and does not say whom."""
+    people = flags(to=draft.to, cc=draft.cc, bcc=draft.bcc)
+    if letter := draft.forwarded:
+        return [
+            "+forward",
+            *flags(id=letter.summary.id, include_attachments=bool(letter.attachments)),
+            *people,
+        ]
+    return ["+send", *people, *flags(subject=draft.subject)]
 
 
 def _stage(draft: Draft, folder: Path) -> list[str]:

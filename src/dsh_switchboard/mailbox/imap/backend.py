@@ -93,7 +93,7 @@ class ImapMailbox(Mailbox):
 
     async def send(self, draft: Draft) -> None:
         self._require_login()
-        if draft.action == "forward" and (original := draft.original):
+        if original := draft.forwarded:
             carried = [await self.download(original.summary.id, each.id) for each in original.attachments]
             draft = replace(composing.with_forwarded(draft, original), files=(*draft.files, *carried))
         sender = self._settings.address
