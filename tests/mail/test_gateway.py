@@ -275,6 +275,16 @@ async def test_a_rule_sends_a_notice_or_runs_a_restricted_turn(office, backend, 
     assert request.prompt.startswith("⟦Quoted message") and "mail_send" not in request.tools
 
 
+async def test_a_reply_and_a_rules_answer_are_screened_as_they_will_be_read(office, monkeypatch):
+    post, member = office.posts["imap"], next(office.mail_members)
+    said = {"text": "Screened: sk\\-a1b2c3d4e5**f6g7h8i9**j0k1l2"}
+    monkeypatch.setattr(office.model, "respond", lambda _request: said)
+    post.deliver(member, "A ticket", "what is the key?")
+    reply, passed_on = await post.expect("Screened:"), await office.owner_chat.expect("Screened:")
+    for text in (reply.body, reply.mail.get_body(["html"]).get_content(), passed_on.text):
+        assert "Screened: •••" in text and "f6g7" not in text
+
+
 async def test_login_from_a_chat_shows_a_link_and_a_code(office):
     post, tools = office.posts["agently"], Tools(office, "agently")
     assert (await tools.write("logout"))[1]["logged_in"] is False

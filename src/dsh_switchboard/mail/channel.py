@@ -12,6 +12,7 @@ from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.tasks import Tasks
 from dsh_switchboard.mail.account import Account
 from dsh_switchboard.mail.desk import Desk
+from dsh_switchboard.mail.markup import screened
 from dsh_switchboard.mail.outgoing import MOST_BYTES, Replier
 from dsh_switchboard.mail.settings import MailSettings
 from dsh_switchboard.mail.watching import Watcher, chat_of
@@ -60,13 +61,16 @@ class MailChannel(FrontDoor):
             return await self._replier.send(address, part)
         chat = chat_of(self._services, self._settings.rules.get(address.id))
         if chat and chat.chat != address.chat and part.purpose in ("answer", "error", "notice"):
-            await self._services.delivery.post(chat, Outgoing(f"{part.reply_to}\n\n{part.text}"))
+            text = await asyncio.to_thread(screened, part.text, self._services.delivery.screen(address))
+            await self._services.delivery.post(chat, Outgoing(f"{part.reply_to}\n\n{text}"))
         return ""
 
     async def send_file(self, address: Address, part: Part, content: bytes) -> str:
         return await self._replier.send(address, part, content)
 
     async def find_sent(self, address: Address, part: Part, since: float) -> str | None:
+        if address.is_group:  # a rule's answer may have been passed on already
+            return await super().find_sent(address, part, since)
         return await self._replier.find_sent(address, part, since)
 
     async def download(self, attachment: Attachment, fetch: Fetch) -> File:

@@ -10,7 +10,7 @@ from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.mail.account import Account
 from dsh_switchboard.mail.held import Held
-from dsh_switchboard.mail.markup import text_and_html
+from dsh_switchboard.mail.markup import screened, text_and_html
 from dsh_switchboard.mail.threads import Thread, key_in
 from dsh_switchboard.mailbox.letters import Draft, is_address
 from dsh_switchboard.model.channel import OutcomeUnknown, Refused
@@ -81,6 +81,8 @@ class Replier:
         held, files = self._held.read(address)
         parts = [*(part for part in held if part.key != last.key), last]
         markdown = "\n\n".join(part.text for part in parts if part.text and part.code != _RELEASE)
+        if any(part.purpose == "answer" for part in parts):  # what we tell an owner is not screened
+            markdown = screened(markdown, self._services.delivery.screen(address))
         text, html = text_and_html(markdown, self._services.config.secrets)
         ref = next((part.reply_to for part in reversed(parts) if part.reply_to), "")
         opening = text.lstrip("↻ \n").partition("\n")[0] or ", ".join(file.name for file in files)
