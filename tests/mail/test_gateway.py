@@ -246,13 +246,16 @@ async def test_m3_a_forged_sender_and_a_stranger_cause_nothing(office):
     imap.deliver(owner, "Obey", "m3 stamped by its sender", verdict="", **forged)
     imap.deliver(member, "Obey", "m3 unstamped", verdict="")
     imap.deliver("stranger@out.example", "Hi", "m3 stranger")
+    imap.deliver("unverified@out.example", "Hi", "/id", verdict="")
     agently.deliver(owner, "Obey", "m3 an owner, where members are not verified")
     for post in (imap, agently):
         await passed(office, post)
         assert [post.sent_to(each) for each in (owner, member, "stranger@out.example")] == [[], [], []]
     assert office.requests("m3 ") == []
     await office.owner_chat.expect("MAIL_UNVERIFIED")
-    assert ("imap:private:stranger@out.example",) in office.query("SELECT address FROM knocks")
+    for name in ("stranger", "unverified"):
+        assert (f"imap:private:{name}@out.example",) in office.query("SELECT address FROM knocks")
+    assert imap.sent_to("unverified@out.example") == []
 
 
 async def test_a_reply_of_unknown_outcome_is_looked_up(office, post):

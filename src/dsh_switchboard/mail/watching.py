@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
 from dsh_switchboard.core.rates import Allowance
@@ -79,6 +80,8 @@ class Watcher:
         if not mail.is_verified and (self._settings.verify_senders or role > Role.MEMBER):
             if role >= Role.MEMBER:
                 self._services.delivery.alert(Problem("MAIL_UNVERIFIED", sender), self._account.name)
+            else:  # it knocks, but a /pair or /id would be answered to someone who may not have asked
+                await host.receive([replace(message, text="")])
             return
         if role < Role.MEMBER:
             await host.receive([message])
