@@ -8,19 +8,22 @@ import time
 import tracemalloc
 from contextlib import aclosing, asynccontextmanager, closing
 from datetime import UTC, datetime, timedelta
-from unittest.mock import Mock
+from unittest.mock import AsyncMock, Mock
 
 import psutil
 import pytest
 from imapclient.response_parser import parse_fetch_response
 
+from dsh_switchboard.mail.account import Account
 from dsh_switchboard.mail.settings import MailSettings
+from dsh_switchboard.mail.watching import Watcher
 from dsh_switchboard.mailbox import open_mailbox
 from dsh_switchboard.mailbox.agently.calls import Quota
 from dsh_switchboard.mailbox.imap.folders import OpenFolder
 from dsh_switchboard.mailbox.interface import LoggedOut, NotFound
-from dsh_switchboard.mailbox.letters import Draft, Query
+from dsh_switchboard.mailbox.letters import Draft, Profile, Query
 from dsh_switchboard.model.channel import ChannelError, Misconfigured, OutcomeUnknown, RateLimited, Refused
+from dsh_switchboard.model.chat import Role
 from dsh_switchboard.model.outbound import File
 from dsh_switchboard.net.proxy import Proxy
 from dsh_switchboard.testing.rig import is_alive
@@ -163,6 +166,29 @@ async def test_m4_following_skips_old_mail_and_misses_none_while_down(post, mail
     post.deliver("a@out.example", "also", "x")
     async with aclosing(mailbox.follow(position)) as news:
         assert (await until_caught_up(news))[0] == ["while down", "also"]
+
+
+@pytest.mark.parametrize(("failures", "offered"), [(1, 2), (9, 3)])
+async def test_m2_a_mail_that_could_not_be_stored_comes_again_but_not_for_ever(imap, failures, offered):
+    host, account = AsyncMock(), Account("inbox", MailSettings(**imap.settings()), Proxy())
+    host.recall.side_effect = lambda: host.remember.call_args[0][0] if host.remember.called else {}
+    host.receive.side_effect = [OSError("disk full")] * failures + [None]
+    watcher = Watcher(account, Mock(**{"directory.role.return_value": Role.MEMBER}), Mock())
+
+    async def catch_up():
+        while True:
+            try:
+                await watcher.run(host, Profile(ADDRESS), Mock(side_effect=EOFError))
+            except OSError:
+                continue
+            except EOFError:
+                return
+
+    await catch_up()
+    imap.deliver("a@out.example", "kept", "x")
+    await catch_up()
+    await account.close()
+    assert host.receive.call_count == offered
 
 
 async def test_nothing_works_after_logging_out(mailbox):

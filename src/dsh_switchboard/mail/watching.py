@@ -41,7 +41,7 @@ class Watcher:
         self._account, self._settings, self._services = account, account.settings, services
         self._announce = announce
         self._turns = Allowance(_RULE_TURNS)
-        self._failed_reads: Counter[str] = Counter()
+        self._failures: Counter[str] = Counter()
         self._replies: dict[str, list[float]] = {}
         """By address: when each mail came that we answered in the last hour."""
 
@@ -68,6 +68,8 @@ class Watcher:
         except ChannelError:
             raise  # the link is made again, and this mail comes again
         except Exception:
+            if self._may_try_again(mail):  # the database may have been busy or full
+                raise
             log.exception("Mail %s could not be dealt with, and is passed over.", mail.id)
         self._announce(mail)
 
@@ -130,8 +132,11 @@ class Watcher:
         try:
             return await self._account.mailbox.read(mail.id, peek=peek)
         except (Refused, Unreachable) as error:
-            self._failed_reads = Counter({mail.id: self._failed_reads[mail.id] + 1})
-            if isinstance(error, Unreachable) and self._failed_reads[mail.id] < _TRIES:
+            if isinstance(error, Unreachable) and self._may_try_again(mail):
                 raise
             log.warning("Mail %s could not be read in full: %s", mail.id, error)
             return Letter(mail, mail.snippet, is_partial=True)
+
+    def _may_try_again(self, mail: Summary) -> bool:
+        self._failures = Counter({mail.id: self._failures[mail.id] + 1})
+        return self._failures[mail.id] < _TRIES
