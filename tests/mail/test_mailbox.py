@@ -6,18 +6,24 @@ import subprocess
 import sys
 import time
 import tracemalloc
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, closing
 from datetime import UTC, datetime, timedelta
+from unittest.mock import AsyncMock, Mock
 
 import psutil
 import pytest
+from imapclient.response_parser import parse_fetch_response
 
+from dsh_switchboard.mail.account import Account
 from dsh_switchboard.mail.settings import MailSettings
+from dsh_switchboard.mail.watching import Watcher
 from dsh_switchboard.mailbox import open_mailbox
 from dsh_switchboard.mailbox.agently.calls import Quota
+from dsh_switchboard.mailbox.imap.folders import OpenFolder
 from dsh_switchboard.mailbox.interface import LoggedOut, NotFound
-from dsh_switchboard.mailbox.letters import Draft, Query
+from dsh_switchboard.mailbox.letters import Draft, Profile, Query
 from dsh_switchboard.model.channel import ChannelError, Misconfigured, OutcomeUnknown, RateLimited, Refused
+from dsh_switchboard.model.chat import Role
 from dsh_switchboard.model.outbound import File
 from dsh_switchboard.net.proxy import Proxy
 from dsh_switchboard.testing.rig import is_alive
@@ -162,6 +168,29 @@ async def test_m4_following_skips_old_mail_and_misses_none_while_down(post, mail
         assert (await until_caught_up(news))[0] == ["while down", "also"]
 
 
+@pytest.mark.parametrize(("failures", "offered"), [(1, 2), (9, 3)])
+async def test_m2_a_mail_that_could_not_be_stored_comes_again_but_not_for_ever(imap, failures, offered):
+    host, account = AsyncMock(), Account("inbox", MailSettings(**imap.settings()), Proxy())
+    host.recall.side_effect = lambda: host.remember.call_args[0][0] if host.remember.called else {}
+    host.receive.side_effect = [OSError("disk full")] * failures + [None]
+    watcher = Watcher(account, Mock(**{"directory.role.return_value": Role.MEMBER}), Mock())
+
+    async def catch_up():
+        while True:
+            try:
+                await watcher.run(host, Profile(ADDRESS), Mock(side_effect=EOFError))
+            except OSError:
+                continue
+            except EOFError:
+                return
+
+    await catch_up()
+    imap.deliver("a@out.example", "kept", "x")
+    await catch_up()
+    await account.close()
+    assert host.receive.call_count == offered
+
+
 async def test_nothing_works_after_logging_out(mailbox):
     assert await mailbox.is_logged_in() and (await mailbox.profile()).address == ADDRESS
     await mailbox.log_out()
@@ -178,6 +207,15 @@ async def test_m4_a_renumbered_inbox_is_resumed_by_time(imap):
         assert (await until_caught_up(news))[0] == ["since"]
         await mailbox.trash((await newest(mailbox)).id)
         await mailbox.delete(None)
+
+
+def test_m2_a_loosely_described_mail_is_still_listed():
+    client = Mock(**{"select_folder.return_value": {}})
+    shapes = [b"", b"BODYSTRUCTURE (NIL NIL)", b'BODYSTRUCTURE ("text" "plain" NIL NIL NIL "7bit" 1 1 (NIL))']
+    row = b'1 (FLAGS () INTERNALDATE "02-Jan-2027 10:00:00 +0000" RFC822.SIZE 1 %s)'
+    for shape in shapes:
+        client.fetch.return_value = parse_fetch_response([row % shape])
+        assert list(OpenFolder(client, "inbox").describe([1])) == [1]
 
 
 async def test_a_server_that_wants_an_id_and_cannot_idle_is_polled_on_one_connection(imap):
@@ -220,6 +258,23 @@ async def test_a_distant_server_is_reached_by_proxy_and_gets_no_password_in_the_
             with pytest.raises(Misconfigured, match="STARTTLS"):
                 await attempt
         assert proxy.asked_for == list(ports)
+
+
+async def test_a_greeting_that_comes_with_the_proxys_reply_is_not_lost(imap):
+    asked = []
+
+    async def serve(reader, writer):
+        with closing(writer):
+            asked.append(await reader.readuntil(b"\r\n\r\n"))
+            writer.write(b"HTTP/1.1 200 OK\r\nVia: x\r\n\r\n220 hello\r\n250 no STARTTLS\r\n")
+            await reader.read()
+
+    with closing(await asyncio.start_server(serve, "127.0.0.1", 0)) as proxy:
+        url = f"http://me:p%40ss@127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+        async with opened(imap, url, smtp_url="smtp://smtp.test", command_timeout=PATIENCE) as mailbox:
+            with pytest.raises(Misconfigured, match="STARTTLS"):
+                await mailbox.send(Draft(("a@out.example",), "s", "x"))
+    assert asked[0].startswith(b"CONNECT smtp.test:587 ") and b"Basic bWU6cEBzcw==\r\n" in asked[0]
 
 
 async def test_a_wrong_password_and_a_refused_recipient_are_named(imap):
