@@ -33,9 +33,11 @@ class Change:
 class Draft:
     real: Home
     home: Home
+    original: dict[Path, str]
+    """The real files, as they were when they were copied."""
 
     def changes(self) -> list[Change]:
-        before, after = _values(self.real), _values(self.home)
+        before, after = written_values(self.real), written_values(self.home)
         return [
             Change(name, "(a secret)" if name.startswith(".env") else _shown(value), name in before)
             for name, value in after.items()
@@ -43,6 +45,9 @@ class Draft:
         ]
 
     def commit(self) -> None:
+        for path, text in self.original.items():
+            if read_text(path) != text:
+                raise SetupError(f"Nothing was written: {path} has changed meanwhile. Try again.")
         self.real.create()
         for source, target in ((self.home.dotenv, self.real.dotenv), (self.home.config, self.real.config)):
             if read_text(source) != read_text(target):
@@ -52,7 +57,8 @@ class Draft:
 @contextmanager
 def drafting(real: Home) -> Iterator[Draft]:
     with tempfile.TemporaryDirectory(prefix="switchboard-draft-") as scratch:
-        draft = Draft(real, Home(Path(scratch)))
+        original = {path: read_text(path) for path in (real.config, real.dotenv)}
+        draft = Draft(real, Home(Path(scratch)), original)
         draft.home.harness.mkdir()
         for path in filter(Path.exists, (real.config, real.dotenv, real.harness / ".credentials.yaml")):
             shutil.copyfile(path, draft.home.path / path.relative_to(real.path))
@@ -62,7 +68,8 @@ def drafting(real: Home) -> Iterator[Draft]:
             raise SetupError(str(error).replace(scratch, str(real.path))) from None
 
 
-def _values(home: Home) -> dict[str, Any]:
+def written_values(home: Home) -> dict[str, Any]:
+    """By dotted name."""
     secrets = {f".env: {name}": value for name, value in saved_variables(home).items() if value}
     return dict(_flattened(tomllib.loads(read_text(home.config)))) | secrets
 

@@ -92,8 +92,14 @@ def changed_channel(config: Config, name: str, model: type[ChannelSettings], typ
         raise explain_invalid(error, model, (name,)) from None
 
 
+def name_of_bot(config: Config, settings: ChannelSettings) -> str | None:
+    """Of the channel that serves the same bot."""
+    channels = config.settings.channels.items()
+    return next((name for name, c in channels if (c.type, c.bot) == (settings.type, settings.bot)), None)
+
+
 def is_same_bot(config: Config, settings: ChannelSettings) -> bool:
-    return any((c.type, c.bot) == (settings.type, settings.bot) for c in config.settings.channels.values())
+    return name_of_bot(config, settings) is not None
 
 
 def save_channel(home: Home, name: str, settings: ChannelSettings, typed: Typed) -> None:
@@ -106,6 +112,14 @@ def save_channel(home: Home, name: str, settings: ChannelSettings, typed: Typed)
         elif is_secret:
             values[key] = _save_secret_of(home, ("channels", name), key, _variable(name, key), entered)
     save_settings(home, ("channels", name), values, _ACCESS_COMMENT)
+
+
+def save_channel_variables(home: Home, name: str, key: str, variables: Mapping[str, str]) -> None:
+    """For a program's environment. They all go to .env, since any of them may be a secret."""
+    table = ("channels", name, key)
+    for variable, value in variables.items():
+        reference = value and _save_secret_of(home, table, variable, _variable(name, variable), value)
+        save_settings(home, table, {variable: reference})
 
 
 def _save_secret_of(home: Home, table: tuple[str, ...], key: str, variable: str, value: str) -> str:
