@@ -59,6 +59,24 @@ def _demo() -> None:
 app.command()(init.init)
 
 
+@app.command("import")
+def _import(
+    sources: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            help="qq-bridge's folder, dsh-tg-bridge's config.json, a Harness's home or a patch file. "
+            "The default is ~/.dsh.",
+        ),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Write without asking.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be written.")] = False,
+) -> None:
+    """Move in from the old bridges. Their files are only read."""
+    from dsh_switchboard.cli.importing import import_bridges
+
+    import_bridges(sources or (), yes=yes, dry_run=dry_run)
+
+
 @app.command("send")
 def _send(
     chat: Annotated[str, typer.Argument(help="A chat's key, as /id shows it, or: owner.")],
