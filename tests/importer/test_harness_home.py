@@ -28,7 +28,7 @@ def patched(dsh, text):
 
 
 def test_telegrams_people_limits_and_key(dsh, home, move_in, said):
-    config = {"allowedUserIds": [11, "12", "-1005"], "cwd": "~/项目", "lang": "ru", "turnIdleMs": 45_000}
+    config = {"allowedUserIds": [11.0, "12", "-1005"], "cwd": "~/项目", "lang": "ru", "turnIdleMs": 45_000}
     config |= {"fallbackModels": ["relay/qwen"], "voice": {"enabled": True, "model": "base"}}
     settings = move_in(write(dsh, {"tg-bridge/config.json": config}) / "tg-bridge")
     channel = settings.channels["telegram"]

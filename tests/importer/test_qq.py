@@ -176,7 +176,7 @@ def test_a_roles_first_lines_do_not_become_front_matter(old, home, move_in):
             json.dumps({"ownerQQ": 1, "deny": {"groups": ["书友会"]}}),
             "deny.groups: write numeric",
         ),
-        ("config.json", json.dumps({"ownerQQ": 1, "deny": [2]}), "where settings belong"),
+        ("config.json", json.dumps({"ownerQQ": 1, "deny": [2]}), "deny.private: a bare value or a list"),
         ("config.json", json.dumps({"snowluma": {"wsUrl": "127.0.0.1"}}), "url: write a full address"),
         ("config.json", "{}", "No old bridge was found"),
         ("state/mode.json", '{"mode": "closed"}', "mode.json: mode: it should be 'closed-agent'"),

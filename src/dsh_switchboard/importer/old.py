@@ -58,7 +58,11 @@ class Old:
         """As it was written. This does not count as reading it."""
         value: Any = self.values
         for name in key.split("."):
-            value = None if value is None else Old(self.source, value).values.get(name)
+            if not isinstance(value, Mapping | None):
+                raise SetupError(
+                    f"{self.source}: {key}: a bare value or a list stands where settings belong."
+                )
+            value = value.get(name) if value else None
         return value
 
     def get(self, key: str, kind: Any, default: Any = None) -> Any:
@@ -79,9 +83,9 @@ class Old:
     def numbers(self, *keys: str) -> list[str]:
         """Numeric ids, whether they were written as numbers or as strings."""
         try:
-            return list(dict.fromkeys(str(int(word)) for word in self.words(*keys)))
-        except ValueError:
-            raise SetupError(f"{self.source}: {keys[0]}: write numeric ids, not names.") from None
+            return list(dict.fromkeys(str(_adapter(int).validate_python(word)) for word in self.words(*keys)))
+        except ValidationError:
+            raise SetupError(f"{self.source}: {keys[0]}: write numeric ids, such as 10001.") from None
 
     def seconds(self, key: str, default_ms: float = 0) -> float | None:
         return self._scaled(key, 1000, default_ms)
