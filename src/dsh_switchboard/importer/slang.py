@@ -29,7 +29,7 @@ def add(config: Config, terms: Terms) -> None:
 
 def _on_database(config: Config, work: Callable[[Connection, Terms], Result], terms: Terms) -> Result:
     async def run() -> Result:
-        async with open_database(config.home.database) as database:
+        async with open_database(config.home.database, config.database_url) as database:
             return await database.run(work, terms)
 
     return asyncio.run(run())
