@@ -1,6 +1,7 @@
 """Bursts, the outbound screen, search, personas and quiet hours."""
 
 from datetime import time
+from time import process_time
 
 import pytest
 from hypothesis import given
@@ -11,6 +12,7 @@ from dsh_switchboard.config.manners import Manners, is_within
 from dsh_switchboard.config.personas import SAMPLES, parse_persona
 from dsh_switchboard.core.authoring import persona_warnings
 from dsh_switchboard.social.bursts import LONGEST_BURST, split_burst
+from dsh_switchboard.text.inert import foreign
 from dsh_switchboard.text.relevance import folded, ranked
 from dsh_switchboard.text.screen import Screen
 
@@ -147,3 +149,11 @@ def test_quiet_hours_run_past_midnight(typed):
 def test_quiet_hours_that_are_not_times_are_refused():
     with pytest.raises(ValidationError, match="two times of day"):
         Manners(quiet_hours="25-8")
+
+
+@pytest.mark.parametrize("read", [foreign, folded, SCREEN.mask, lambda text: split_burst(text, 5)])
+@pytest.mark.parametrize("piece", [" ", "\u0301\u0316", "`", "key=", " \n", "/a"], ids=ascii)
+def test_no_run_of_characters_makes_reading_slow(read, piece):
+    began = process_time()
+    read("<" + piece * 30_000)
+    assert process_time() - began < 0.3

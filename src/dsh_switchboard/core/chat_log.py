@@ -104,7 +104,7 @@ class ChatLog:
         message, quoted = line.message, numbers.get(line.message.replying_to)
         head = [f"#{line.number} {self._when(message.sent_at)}", self._author(line)]
         head += ["pokes you" if message.is_poke else "to you"] * message.addressed
-        body = foreign(message.text)
+        body = foreign(message.text[: wanted.stop + 1])
         if quoted:
             glimpse = f": {foreign(one_line(message.quote.text, _GLIMPSE))}" if message.quote else ""
             head.append(f"replying to #{quoted}{glimpse}")

@@ -147,6 +147,7 @@ class Presence:
         moment = self.moment()
         for line in heard:
             self.machine.hear(line, moment)
+            await asyncio.sleep(0)  # hundreds of long lines would hold up the event loop
         if heard:
             self.talk.set()
         if len(heard) == lines.HEARD_AT_ONCE:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
@@ -17,7 +18,7 @@ from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.step import ToolResult
-from dsh_switchboard.model.talk import Term
+from dsh_switchboard.model.talk import Line, Term
 from dsh_switchboard.social.machine import Machine, Moment
 from dsh_switchboard.social.summons import wake_message
 from dsh_switchboard.store import inbox, lines, slang
@@ -95,18 +96,8 @@ class Study:
     async def suggest(self, chat: Address, findings: Sequence[Finding]) -> int:
         """Returns how many were taken: one that nobody here has said is not."""
         database = self._services.database
-        said = [
-            (line.message, folded(line.message.text[:2_000]))
-            for line in await database.run(lines.said_since, chat, 0, _SEARCHED)
-        ]
-        terms = []
-        for finding in findings:
-            term = well_formed(one_line(finding.term))
-            if used := next(
-                (message for message, text in reversed(said) if occurs(folded(term), text)), None
-            ):
-                meaning, example = (one_line(text, LONGEST_MEANING) for text in (finding.meaning, used.text))
-                terms.append(Term(term, well_formed(meaning), example, used.sender.id))
+        said = await database.run(lines.said_since, chat, 0, _SEARCHED)
+        terms = await asyncio.to_thread(_used_in, said, findings)
         return sum(await database.run(lambda db: [slang.note(db, chat, term) for term in terms]))
 
     def stir(self, address: Address) -> None:
@@ -145,3 +136,14 @@ class Study:
                 slang.change, scene.address, well_formed(each.term), {"research": found}
             )
         return ToolResult("Noted.", ends_turn=True)
+
+
+def _used_in(said: Sequence[Line], findings: Sequence[Finding]) -> list[Term]:
+    """Each with the last message that used it."""
+    texts, terms = [(line.message, folded(line.message.text[:2_000])) for line in reversed(said)], []
+    for finding in findings:
+        term = well_formed(one_line(finding.term))
+        if used := next((message for message, text in texts if occurs(folded(term), text)), None):
+            meaning, example = (one_line(text, LONGEST_MEANING) for text in (finding.meaning, used.text))
+            terms.append(Term(term, well_formed(meaning), example, used.sender.id))
+    return terms

@@ -8,7 +8,7 @@ import unicodedata
 _MARKUP = re.compile(r"[\\`*\[\]<>~|&#]|(?<![^\W_])_|_(?![^\W_])")  # within a word, _ is no markup
 _OUR_BRACKETS = str.maketrans("⟦⟧〚〛", "[][]")
 # The tag that the Harness wraps its own notes in, and the start of a model's control token.
-_SYSTEM_MARKUP = re.compile(r"<(?=\s*/?\s*system[-_ ]?reminder|[|｜])", re.IGNORECASE)
+_SYSTEM_MARKUP = re.compile(r"<(?=\s*+/?\s*+system[-_ ]?reminder|[|｜])", re.IGNORECASE)
 _SKILL_CALL = re.compile(r"(?<![^\s\ufeff])/(?=[a-z0-9-]+(?![^\s\ufeff]))")
 
 

@@ -10,12 +10,14 @@ from collections.abc import Iterable, Sequence
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
 _MOST_TOKENS = 64
+_FOLDED_AT_ONCE = 250  # ordering a run of accents takes the square of its length
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's usual k1 and b
 
 
 def folded(text: str) -> str:
     """In one case and one width."""
-    return unicodedata.normalize("NFKC", text).casefold()
+    pieces = (text[at : at + _FOLDED_AT_ONCE] for at in range(0, len(text), _FOLDED_AT_ONCE))
+    return "".join(unicodedata.normalize("NFKC", piece) for piece in pieces).casefold()
 
 
 def occurs(word: str, text: str) -> bool:
