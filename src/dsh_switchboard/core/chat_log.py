@@ -24,7 +24,7 @@ from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.step import Denied
 from dsh_switchboard.model.talk import Line
 from dsh_switchboard.store import lines
-from dsh_switchboard.text.inert import foreign, one_line
+from dsh_switchboard.text.inert import foreign, in_quotes
 
 PAGE = 12_000
 """Characters. The Harness moves a much longer tool result into a file."""
@@ -106,7 +106,7 @@ class ChatLog:
         head += ["pokes you" if message.is_poke else "to you"] * message.addressed
         body = foreign(message.text[: wanted.stop + 1])
         if quoted:
-            glimpse = f": {foreign(one_line(message.quote.text, _GLIMPSE))}" if message.quote else ""
+            glimpse = f": {in_quotes(message.quote.text, _GLIMPSE)}" if message.quote else ""
             head.append(f"replying to #{quoted}{glimpse}")
         if message.quote and (is_close or not quoted):
             passed_on = foreign(message.quote.text[:LONGEST_QUOTE])

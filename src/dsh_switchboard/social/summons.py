@@ -16,7 +16,7 @@ from dsh_switchboard.model.talk import Line
 from dsh_switchboard.social.machine import Machine, Reason, Wake
 from dsh_switchboard.social.waking import Waking
 from dsh_switchboard.store import lines
-from dsh_switchboard.text.inert import foreign, one_line
+from dsh_switchboard.text.inert import foreign, in_quotes, one_line
 
 _REASONS: dict[Reason, str] = {
     "owner": "This chat's owner wakes you.",
@@ -86,7 +86,7 @@ class Summons:
     def _introduction(self) -> str:
         services, address = self.log.services, self.log.address
         identity, title = services.links[address.channel].identity, services.directory.names.of(address)
-        place = f'the group "{foreign(one_line(title, 64))}"' if address.is_group else "a private chat"
+        place = f"the group {in_quotes(title, 64)}" if address.is_group else "a private chat"
         return f"⟦This is {place}." + (f' Your account is "{foreign(identity.name)}".⟧' if identity else "⟧")
 
     async def _closing(self, calls: Sequence[Line], shown: int) -> str:

@@ -57,3 +57,8 @@ def unbracketed(text: str) -> str:
 def foreign(text: str) -> str:
     """For the model: text that the sender did not write, which must not call a skill either."""
     return _SKILL_CALL.sub("∕", unbracketed(text))
+
+
+def in_quotes(text: str, longest: int) -> str:
+    """For the model: someone's words within a line of ours, which they cannot step out of."""
+    return '"' + foreign(one_line(text, longest).replace('"', "'")) + '"'
