@@ -7,7 +7,7 @@ from dsh_switchboard.model.chat import Person, Role
 from dsh_switchboard.model.inbound import Attachment
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.turn import Origin
-from dsh_switchboard.text.inert import foreign, one_line, unbracketed
+from dsh_switchboard.text.inert import foreign, in_quotes, unbracketed
 
 LONGEST_QUOTE = 20_000
 
@@ -63,5 +63,4 @@ def describe(attachment: Attachment, restricted: bool, sees_pictures: bool) -> s
 
 
 def name_of(person: Person) -> str:
-    name = one_line(person.label, 64).replace('"', "'")
-    return f'"{foreign(name)}"'
+    return in_quotes(person.label, 64)
