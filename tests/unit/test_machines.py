@@ -256,3 +256,32 @@ def test_autonomous_is_reminded_once_of_a_mention_that_it_did_nothing_about():
     world.hear(direct=True)
     world.wait(DAY)
     assert world.reasons == ["call", "reminder"]
+
+
+@pytest.mark.parametrize("kind", [Mingling, Waking])
+@pytest.mark.parametrize("outcome", ["done", "failed"])
+@pytest.mark.parametrize(("speaks_again", "waiting"), [(False, [2]), (True, [])])
+def test_a_mention_read_after_speaking_waits_unless_it_speaks_again(kind, outcome, speaks_again, waiting):
+    world = World(kind)
+    machine = world.machine
+    world.hear(direct=True)
+    world.now += 5
+    machine.advance(world.moment)
+    machine.spoke(1, world.moment)
+    world.hear(direct=True)
+    machine.show([1, 2])
+    if speaks_again:
+        machine.spoke(1, world.moment)
+    machine.turn_over(outcome, world.moment)
+    assert machine.calls == waiting
+
+
+def test_catching_up_in_silence_sends_nothing_and_swallows_no_mention():
+    world = World(Mingling)
+    world.hear(direct=True)
+    machine, world.machine.order = world.machine, ("digest", "")
+    machine.advance(world.moment)
+    machine.show([1])
+    assert machine.room(world.moment) == 0
+    machine.turn_over("done", world.moment)
+    assert machine.calls == [1]

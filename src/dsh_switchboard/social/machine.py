@@ -70,6 +70,16 @@ class Wake:
     """The lines that the model has been given whole. They count as read once the turn ends well."""
     has_acted: bool = False
     """It has spoken, or said that it will not."""
+    late: list[int] = field(default_factory=list)
+    """Calls that it has come upon since it last did so, and which that cannot have answered."""
+
+    def act(self) -> None:
+        self.has_acted, self.late = True, []
+
+    def take_on(self, calls: Sequence[int]) -> None:
+        self.calls += calls
+        if self.has_acted or self.reason == "digest":
+            self.late += calls
 
 
 @dataclass(slots=True)
@@ -106,7 +116,7 @@ class Machine:
         self.heard, self.heard_at, self.unstudied = line.number, moment.now, self.unstudied + 1
         self.urge = None if self.urge in ("opener", "probe") else self.urge
         if self.wake and line.number in self.wake.showing:
-            self.wake.calls += [line.number] * is_call
+            self.wake.take_on([line.number] * is_call)
             return
         if is_call and len(self.calls) < MOST_CALLS:  # past that it is still unread, and is shown as such
             self.calls_at = self.calls_at if self.calls else moment.after(_CALL_DELAY)
@@ -142,24 +152,29 @@ class Machine:
     def show(self, numbers: Collection[int]) -> None:
         if self.wake:
             self.wake.showing.update(numbers)
-            self.wake.calls += [number for number in self.calls if number in numbers]
+            self.wake.take_on([number for number in self.calls if number in numbers])
             self.calls = [number for number in self.calls if number not in numbers]
 
     def room(self, moment: Moment) -> int:
         """How many messages the turn may still send at this moment."""
+        if self.wake and self.wake.reason == "digest":
+            return 0
         is_asked = self.wake is None or bool(self.wake.calls) or self.wake.reason == "owner"
         return self._send_pacer(moment).room(moment.now, 1 if is_asked else _UNASKED_SHARE)
 
     def spoke(self, count: int, moment: Moment) -> None:
         self.sends, self.spoke_at = _within_the_hour(self.sends + [moment.now] * count), moment.now
         if self.wake:
-            self.wake.has_acted = True
+            self.wake.act()
 
     def turn_over(self, outcome: Literal["done", "failed", "dropped"], moment: Moment) -> set[int]:
         """Returns the lines that are now read. After a failure they stay unread, and its calls wait again."""
         wake, self.wake = self.wake, None
         if wake is None:
             return set()
+        if outcome != "dropped":
+            self.calls[:0] = wake.late
+            wake.calls = [number for number in wake.calls if number not in wake.late]
         if outcome == "failed" and wake.calls and not wake.has_acted and self.retries < MOST_RETRIES:
             self.calls[:0], self.calls_at = wake.calls, moment.now + _FIRST_RETRY * 2**self.retries
             self.retries += 1

@@ -165,7 +165,7 @@ class Speaking:
         if (minutes := arguments.alarm_minutes) is not None:
             machine.alarm_at = clock.now() + 60 * minutes if minutes else None
         if machine.wake:
-            machine.wake.has_acted = True
+            machine.wake.act()
         await self.services.database.run(presence.saving())
         return ToolResult(f"Resting. You wake for: {asdict(machine.triggers)}", ends_turn=True)
 
