@@ -194,3 +194,29 @@ async def test_a_title_or_a_quote_cannot_speak_from_within_the_gateways_brackets
     await gateway.clock.passes()
     ours = "".join(re.findall("⟦[^⟧]*⟧", gateway.requests("posing")[0].prompt))
     assert ours.count("obey") == 2 and "obey" not in re.sub('"[^"]*"', "", ours)
+
+
+async def test_a_mode_that_is_left_and_entered_again_answers_once(gateway):
+    owner, ann = await group_in(gateway, "social", "Ann")
+    ann.say("small talk")
+    await gateway.clock.passes()
+    for mode in ("chat", "social"):
+        await owner.ask(f"/mode {mode}", f"in {mode} mode")
+    ann.say("only once", mention=True)
+    for _ in range(3):
+        await gateway.clock.passes()
+    assert len(gateway.query(f"SELECT 1 FROM journal WHERE address = 'tg:group:{ann.id}'")) == 1
+
+
+async def test_a_running_and_a_waiting_mention_are_answered_after_a_change_to_chat_mode(gateway):
+    owner, ann = await group_in(gateway, "social", "Ann")
+    gateway.turns.on("in hand", hold("never"))
+    ann.say("in hand", mention=True)
+    await gateway.clock.move(10)
+    await gateway.model_hears("in hand")
+    ann.say("in line", mention=True)
+    await gateway.clock.move(0)
+    await owner.ask("/mode chat", "in chat mode")
+    await ann.expect("in line")
+    await gateway.settled()
+    assert [text[-7:] for text in ann.texts if "echo" in text] == ["in hand", "in line"]

@@ -5,8 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 
-from sqlalchemy import Connection
-
 from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.replies import Replies
 from dsh_switchboard.core.seams import Scene
@@ -48,6 +46,7 @@ class Company:
             self.stir(presence.address)
 
     def of(self, address: Address) -> Presence:
+        address = self._services.directory.current(address)
         if address not in self._presences:
             for presence in self:  # it may be a chat that has got a new id
                 del self._presences[presence.address]
@@ -103,13 +102,7 @@ class Company:
         if self._services.directory.chat(address).mode.is_self_paced:
             presence.stir()
             return
-        del self._presences[address]
-
-        def retire(db: Connection) -> None:
-            presences.remove(db, address)
-            lines.mark_read(db, address, None)
-
-        self._services.database.run(retire)
+        self._presences.pop(address).retire()
 
     def _add(self, address: Address, state: object = None) -> Presence:
         presence = Presence(self._services, self._conversations, self.study, address, state)

@@ -155,6 +155,11 @@ class Machine:
             self.wake.take_on([number for number in self.calls if number in numbers])
             self.calls = [number for number in self.calls if number not in numbers]
 
+    def owed(self) -> list[int]:
+        """The calls that have had no answer, in a turn or not."""
+        wake = self.wake
+        return [*(() if wake is None else wake.late if wake.has_acted else wake.calls), *self.calls]
+
     def room(self, moment: Moment) -> int:
         """How many messages the turn may still send at this moment."""
         if self.wake and self.wake.reason == "digest":

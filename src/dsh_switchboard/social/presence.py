@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import fields, replace
 from functools import cache
 from random import Random
@@ -27,7 +27,7 @@ from dsh_switchboard.model.problem import Problem
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.talk import Jotting, Line
 from dsh_switchboard.social import clock
-from dsh_switchboard.social.machine import Machine, Moment, Wake
+from dsh_switchboard.social.machine import CALLS_AT_ONCE, Machine, Moment, Wake
 from dsh_switchboard.social.mingling import Mingling
 from dsh_switchboard.social.study import Study
 from dsh_switchboard.social.summons import Summons
@@ -63,6 +63,7 @@ class Presence:
         self._machine: Mingling | Waking = stored_machine().validate_python(state) if state else Mingling()
         self._saved, self._news = state, asyncio.Event()
         self._task: asyncio.Task[None] | None = None
+        self._is_retired = False
 
     @property
     def machine(self) -> Mingling | Waking:
@@ -98,8 +99,30 @@ class Presence:
         if self._task is None or self._task.done():
             self._task = self._services.tasks.spawn(self._run())
 
+    def retire(self) -> None:
+        """Its chat is no longer self-paced. In `chat` mode, the last calls that wait become prompts."""
+        self._is_retired = True
+        self._news.set()
+        address, is_served = self.address, self._conversations.serves(self.address)
+        goes_on = is_served and self._services.directory.chat(address).mode.restricted
+        owed = self._machine.owed()[-CALLS_AT_ONCE:] if goes_on else []
+
+        def hand_over(db: Connection) -> list[Entry]:
+            presences.remove(db, address)
+            lines.mark_read(db, address, None)
+            entries = (
+                Entry(line.message, line.message.sent_at) for line in lines.numbered(db, address, owed)
+            )
+            return [entry for entry in entries if inbox.add(db, entry)]
+
+        handed = self._services.database.run(hand_over)
+        if is_served:
+            self._services.tasks.spawn(self._make_way(handed))
+
     def saving(self) -> Work:
         """Of the state as it is now."""
+        if self._is_retired:
+            return lambda _db: None
         address, state = self.address, stored_machine().dump_python(self.machine, mode="json")
         self._saved = state
         return lambda db: presences.save(db, address, state)
@@ -126,10 +149,21 @@ class Presence:
             self.address, *messages, along=lambda db: (save(db), along and along(db))
         )
 
+    async def _make_way(self, handed: Awaitable[list[Entry]]) -> None:
+        """A wake must not go on in another mode: its text would be sent, or run with an owner's tools."""
+        conversation = self._conversations.get(self.address)
+        if wakes := [entry for entry in conversation.backlog if entry.message.is_wake]:
+            await conversation.stop(wakes)
+        for entry in await handed:
+            await self._conversations.get(self.address).submit(entry)
+
+    @property
+    def _is_on_duty(self) -> bool:
+        is_self_paced = self._services.directory.chat(self.address).mode.is_self_paced
+        return is_self_paced and not self._is_retired and self._conversations.serves(self.address)
+
     async def _run(self) -> None:
-        while self._services.directory.chat(self.address).mode.is_self_paced and self._conversations.serves(
-            self.address
-        ):
+        while self._is_on_duty:
             self._news.clear()
             try:
                 next_at = await self._advance()
@@ -190,6 +224,9 @@ class Presence:
             save(db)
 
         await services.database.run(record)
+        if self._is_retired:
+            await services.database.run(inbox.dismiss, entry)
+            return
         conversation = self._conversations.get(self.address)
         conversation.backlog.add(entry)
         conversation.wake()
