@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +31,7 @@ _UNHEARD = (
     .limit(HEARD_AT_ONCE)
 )
 _LOOKED_AT_FOR_SPEAKERS = 5_000
+_NAMED_AT_ONCE = 900  # an older SQLite takes 999 values
 
 
 def add(db: Connection, messages: Sequence[Message], unread: Collection[Address] = ()) -> None:
@@ -134,14 +135,21 @@ def speakers(db: Connection, address: Address) -> list[tuple[Person, int]]:
     return [(Person(**message["sender"]), count) for message, count in db.execute(query)]
 
 
-def erase(db: Connection, which: ColumnElement[bool], quoting: ColumnElement[bool]) -> list[Message]:
+def erase(db: Connection, numbers: Collection[int], quoting: Collection[int]) -> list[Message]:
     """Those lines, and the quotes in those others. Returns what went, for the sake of its files."""
-    with_files = _read(db, which | quoting, lines.c.has_files, most=None)
-    left = set(db.scalars(select(lines.c.id).where(quoting, ~which, lines.c.has_files)))
-    blank = {"sender": "", "text": "", "message": None, "is_unread": False}
-    db.execute(lines.update().where(which | quoting), {"quote": None, "quoted": "", "replying_to": ""})
-    db.execute(lines.update().where(which), blank)
-    return [_quoted_part(line.message) if line.number in left else line.message for line in with_files]
+    unquoted = {"quote": None, "quoted": "", "replying_to": ""}
+    blank = unquoted | {"sender": "", "text": "", "message": None, "is_unread": False}
+    return [*_change(db, numbers, blank), *map(_quoted_part, _change(db, quoting, unquoted))]
+
+
+def _change(db: Connection, numbers: Collection[int], values: Mapping[str, object]) -> list[Message]:
+    """Returns those with files, as they were."""
+    listed, with_files = list(numbers), list[Line]()
+    for at in range(0, len(listed), _NAMED_AT_ONCE):
+        which = lines.c.id.in_(listed[at : at + _NAMED_AT_ONCE])
+        with_files += _read(db, which, lines.c.has_files, most=None)
+        db.execute(lines.update().where(which), values)
+    return [line.message for line in with_files]
 
 
 def _quoted_part(message: Message) -> Message:
