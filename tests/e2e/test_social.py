@@ -220,3 +220,20 @@ async def test_a_running_and_a_waiting_mention_are_answered_after_a_change_to_ch
     await ann.expect("in line")
     await gateway.settled()
     assert [text[-7:] for text in ann.texts if "echo" in text] == ["in hand", "in line"]
+
+
+@pytest.mark.parametrize("command", ["/deny {}"])
+async def test_a_turn_lost_with_its_last_caller_is_taken_again_for_the_others(gateway, command):
+    owner, ann, bob = await group_in(gateway, "social", "Ann", "Bob")
+    word = f"patient {ann.id}"
+    gateway.turns.on(word, call("read_chat") | {"hold": word}, {"text": "too late"})
+    gateway.turns.on(word, {"text": "here for Ann"})
+    ann.say(word, mention=True)
+    bob.say("me too", mention=True)
+    await gateway.clock.move(10)
+    await gateway.model_hears(word)
+    await owner.ask(command.format(bob.user["id"]), "")
+    gateway.model.release(word)
+    await gateway.settled()
+    await gateway.clock.passes(61)
+    assert owner.texts[2:] == ["here for Ann"]

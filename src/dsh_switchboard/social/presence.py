@@ -38,7 +38,8 @@ from dsh_switchboard.store.database import Work
 log = logging.getLogger(__name__)
 
 LONGEST_TURN = 15 * 60.0
-_GIVEN_UP = ("STOPPED", "SUSPENDED", "NOT_ALLOWED", "INTERRUPTED", "BUDGET_DAY", "BUDGET_MONTH")
+# Not a ban or a spent budget: that is one caller's, and the others are still owed an answer.
+_GIVEN_UP = ("STOPPED", "SUSPENDED", "INTERRUPTED")
 _CHECK_TURN_EVERY, _AFTER_A_FAULT = 30.0, 10.0
 
 
@@ -210,7 +211,7 @@ class Presence:
         is_moot = wake.reason in ("call", "reminder") and not calls  # they were recalled
         principal = None if is_moot else await self._principal(calls)
         if principal is None:
-            await services.database.run(self.turn_over("NOT_ALLOWED"))
+            await services.database.run(self.turn_over("STOPPED"))
             return
         summons = Summons(self.log, self.machine, wake)
         message = await summons.message(principal, calls, is_new_session=await conversation.current() is None)
