@@ -222,7 +222,7 @@ async def test_a_running_and_a_waiting_mention_are_answered_after_a_change_to_ch
     assert [text[-7:] for text in ann.texts if "echo" in text] == ["in hand", "in line"]
 
 
-@pytest.mark.parametrize("command", ["/deny {}"])
+@pytest.mark.parametrize("command", ["/deny {}", "/forget {} confirm"])
 async def test_a_turn_lost_with_its_last_caller_is_taken_again_for_the_others(gateway, command):
     owner, ann, bob = await group_in(gateway, "social", "Ann", "Bob")
     word = f"patient {ann.id}"

@@ -14,8 +14,12 @@ from dsh_switchboard.harness.client import is_borrowed
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.chat import Address, Role
 from dsh_switchboard.model.inbound import Message, Recalled
+from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.records import SessionRecord
 from dsh_switchboard.store import erasure, retention, sessions
+
+_CUT_SHORT = Outgoing("", code="FORGOTTEN")
+"""Says nothing. A wake that ends so is taken again for its other callers."""
 
 
 class Forgetting(Actor):
@@ -27,7 +31,10 @@ class Forgetting(Actor):
         for conversation in self.conversations:
             is_shared_work = conversation.address.is_group and not self._is_restricted(conversation.address)
             if conversation.address.chat in traces.chats and not is_shared_work:
-                await conversation.stop([e for e in conversation.backlog if e.message.sender.id == person_id])
+                held = [
+                    e for e in conversation.backlog if e.message.is_wake or e.message.sender.id == person_id
+                ]
+                await conversation.stop(held, _CUT_SHORT)
         records = await services.database.run(sessions.in_chats, traces.chats)
         theirs = [record for record in records if record.restricted or record.address.chat == person]
         await _erase_sessions(services, self.conversations, theirs)
