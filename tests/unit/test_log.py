@@ -1,4 +1,4 @@
-"""What erasing takes from a chat's log, what it leaves, and how much work it is."""
+"""Searching a chat's log, and what erasing takes from it."""
 
 from dataclasses import replace
 
@@ -60,3 +60,13 @@ async def test_forgetting_takes_what_names_a_person_and_nothing_of_anyone_else(r
     left = await run(everything)
     assert not any(words in left for words in ("secret", "Al", "AL")) and left.count("also 1770") == 2
     assert not any(message.attachments for message in gone)
+
+
+async def test_a_search_goes_through_the_log_in_stretches_and_finds_each_line_once(run, monkeypatch):
+    monkeypatch.setattr(lines, "SEARCHED_AT_ONCE", 3)
+    await run(lines.add, [said(ref, AL, "Soup", (GROUP, OTHER)[ref % 2]) for ref in range(20)])
+    stretches, before = [], 0
+    while before or not stretches:
+        found, before = await run(lines.search, GROUP, ["soup"], 40, before)
+        stretches.append([line.number for line in found])
+    assert stretches == [[13, 15, 17, 19], [5, 7, 9, 11], [1, 3]]

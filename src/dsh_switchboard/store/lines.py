@@ -17,7 +17,7 @@ from dsh_switchboard.model.talk import Heard, Line
 from dsh_switchboard.store.schema import in_chat, lines
 from dsh_switchboard.text.inert import well_formed
 
-HEARD_AT_ONCE = 500
+HEARD_AT_ONCE, SEARCHED_AT_ONCE = 500, 20_000
 _MESSAGE = TypeAdapter(Message)
 _KNOWN = select(lines.c.key).where(lines.c.key.in_(bindparam("keys", expanding=True)))
 _INSERT = lines.insert()
@@ -96,17 +96,19 @@ def unread(
     return _read(db, *wanted, most=most, oldest=oldest)
 
 
-def latest(
-    db: Connection,
-    address: Address,
-    most: int,
-    before: int | None = None,
-    words: Sequence[str] = (),
-    sender: str | None = None,
-) -> list[Line]:
-    wanted = [lines.c.address == address.key, *(lines.c.text.icontains(w, autoescape=True) for w in words)]
-    wanted += [lines.c.id < before] if before else []
-    return _read(db, *wanted, *([] if sender is None else [lines.c.sender == sender]), most=most)
+def latest(db: Connection, address: Address, most: int, before: int | None = None) -> list[Line]:
+    return _read(db, *_before(address, before), most=most)
+
+
+def search(
+    db: Connection, address: Address, words: Sequence[str], most: int, before: int
+) -> tuple[list[Line], int]:
+    """In one stretch of the log, so that other work can come between. Then where the next ends, or 0."""
+    here = _before(address, before)
+    first = select(lines.c.id).where(*here).order_by(lines.c.id.desc()).offset(SEARCHED_AT_ONCE).limit(1)
+    start = db.scalar(first) or 0
+    holding = (lines.c.text.icontains(word, autoescape=True) for word in words)
+    return _read(db, *here, lines.c.id >= start, *holding, most=most), start
 
 
 def said_since(db: Connection, chat: Address, after: int, most: int) -> list[Line]:
@@ -150,6 +152,10 @@ def _change(db: Connection, numbers: Collection[int], values: Mapping[str, objec
         with_files += _read(db, which, lines.c.has_files, most=None)
         db.execute(lines.update().where(which), values)
     return [line.message for line in with_files]
+
+
+def _before(address: Address, number: int | None) -> list[ColumnElement[bool]]:
+    return [lines.c.address == address.key, *([lines.c.id < number] if number else [])]
 
 
 def _quoted_part(message: Message) -> Message:

@@ -138,7 +138,14 @@ class Reading:
 
 async def history(log: ChatLog, before: int, search: str) -> Sequence[Written]:
     words = well_formed(search[:200]).split()
-    found = await log.services.database.run(lines.latest, log.address, _MOST_LINES, before, words)
+    found: list[Line] = []
+    while len(found) < _MOST_LINES:
+        more, before = await log.services.database.run(
+            lines.search, log.address, words, _MOST_LINES - len(found), before
+        )
+        found[:0] = more
+        if not before:
+            break
     return last_that_fit(await log.written(found, PAGE // 8), PAGE)
 
 

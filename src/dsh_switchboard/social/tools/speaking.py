@@ -176,8 +176,8 @@ class Speaking:
 
     async def _member(self, scene: Scene, person_id: str) -> Person:
         """Only someone who is here, so never everyone, and never a person elsewhere."""
-        said = await self.services.database.run(lines.latest, scene.address, 1, sender=well_formed(person_id))
-        known = [line.message.sender for line in said if person_id] or await members_of(
+        spoke = await self.services.database.run(lines.speakers, scene.address)
+        known = [each for each, _ in spoke if each.id == person_id] or await members_of(
             self.services, scene.address
         )
         for person in known:
