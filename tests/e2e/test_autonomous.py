@@ -286,3 +286,25 @@ async def test_on_qq_it_pokes_reacts_lists_members_sends_voice_and_forgets_a_rec
         "<@502> •• [CQ:at,qq=all]",
     )
     assert first.size <= 12_000, "with every optional tool"
+
+
+async def test_a_weak_models_arguments_are_understood_or_clearly_refused(gateway):
+    _, ann = await group_in(gateway, "autonomous", "Ann")
+    said = ann.say("quote me")
+    given = await turn(
+        gateway,
+        ann,
+        lambda r: call("read_chat", number=number_of("quote me", r.prompt), start=9_000),
+        call("send_messages", messages=[" "]),
+        lambda r: call("send_messages", messages='["a", "b"]', quote=f"#{number_of('quote me', r.prompt)}"),
+        call("send_messages", messages="[1]", quote=""),
+        call("rest", keywords="tea"),
+    )
+    assert "ends before" in given[0] and "nothing in that" in given[1]
+    assert [(m.text, m.reply_to) for m in ann.messages[1:]] == [
+        ("a", said["message_id"]),
+        ("b", None),
+        ("[1]", None),
+    ]
+    ((state,),) = gateway.query(f"SELECT state FROM presences WHERE address = 'tg:group:{ann.id}'")
+    assert json.loads(state)["triggers"]["keywords"] == ["tea"]

@@ -112,6 +112,8 @@ class ChatLog:
             passed_on = foreign(message.quote.text[:LONGEST_QUOTE])
             by = f", by {name_of(message.quote.author)}" if message.quote.author.label else ""
             body += f"\n⟦Quoted message{by}⟧\n{passed_on}\n⟦End of quote⟧"
+        if wanted.start and wanted.start >= len(body):  # or the line would count as read, unseen
+            raise Denied("the message ends before that start")
         is_whole = len(body) <= wanted.stop
         notes = [
             f"⟦{each.kind}, not opened⟧"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import Field, WithJsonSchema
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from dsh_switchboard.core.chat_log import PAGE, ChatLog, Written, last_that_fit
 from dsh_switchboard.core.conversations import Conversations
@@ -26,7 +26,15 @@ from dsh_switchboard.store import lines
 from dsh_switchboard.text.inert import foreign, well_formed
 from dsh_switchboard.text.relevance import folded
 
-LineNumber = Annotated[int, Field(ge=0, lt=2**53), WithJsonSchema({"type": "integer"})]
+
+def _bare(number: Any) -> Any:
+    """Models write it as they read it, with its "#"."""
+    return number.strip().removeprefix("#") or 0 if isinstance(number, str) else number
+
+
+LineNumber = Annotated[
+    int, Field(ge=0, lt=2**53), BeforeValidator(_bare), WithJsonSchema({"type": "integer"})
+]
 _MOST_LINES, _MOST_MEMBERS, _MOST_PICTURES = 40, 50, 5
 _SETTLED_AFTER = 6.0  # seconds with nothing more, after which a person has finished typing
 

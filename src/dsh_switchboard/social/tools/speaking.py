@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from dsh_switchboard.config.section import as_list
 from dsh_switchboard.core.chat_log import ChatLog
@@ -28,8 +29,17 @@ from dsh_switchboard.social.waking import Waking
 from dsh_switchboard.store import journal, lines
 from dsh_switchboard.text.inert import well_formed
 
+
+def _listed(given: Any) -> Any:
+    """Models give one item for a list, or the list's JSON as a string."""
+    with suppress(ValidationError):
+        return _STRINGS.validate_json(given) if isinstance(given, str) else as_list(given)
+    return [given]
+
+
+_STRINGS = TypeAdapter(list[str], config={"defer_build": True})
 Said = Annotated[str, Field(min_length=1, max_length=2_000)]
-Words = Annotated[list[Annotated[str, Field(max_length=64)]], Field(max_length=20)]
+Words = Annotated[list[Annotated[str, Field(max_length=64)]], Field(max_length=20), BeforeValidator(_listed)]
 
 
 class ReplyTo(ToolArguments):
@@ -42,7 +52,7 @@ class ReplyTo(ToolArguments):
 class SendMessages(ToolArguments):
     """Say something: one message, or a few short ones that go a moment apart."""
 
-    messages: Annotated[list[Said], Field(min_length=1, max_length=LONGEST_BURST), BeforeValidator(as_list)]
+    messages: Annotated[list[Said], Field(min_length=1, max_length=LONGEST_BURST), BeforeValidator(_listed)]
     quote: Annotated[LineNumber, Field(description="The number of a message to quote.")] = 0
     mention: Annotated[str, Field(description="The id of a person to mention.")] = ""
     end_turn: Annotated[bool, Field(description="You have nothing more to do now.")] = False
@@ -136,6 +146,8 @@ class Speaking:
             else None
         )
         texts = [text for message in arguments.messages for text in split_burst(message, 1)]
+        if not texts:
+            raise Denied("there is nothing in that to send; to say nothing, call rest")
         require_room(presence, len(texts))
         await presence.say(burst(texts, presence.random, ref, quotes=bool(ref), mentions=person))
         return ToolResult("Sent.", ends_turn=arguments.end_turn)
