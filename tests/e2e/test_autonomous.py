@@ -297,7 +297,7 @@ async def test_a_weak_models_arguments_are_understood_or_clearly_refused(gateway
         lambda r: call("read_chat", number=number_of("quote me", r.prompt), start=9_000),
         call("send_messages", messages=[" "]),
         lambda r: call("send_messages", messages='["a", "b"]', quote=f"#{number_of('quote me', r.prompt)}"),
-        call("send_messages", messages="[1]", quote=""),
+        call("send_messages", messages="[1]", quote="", mention=None),
         call("rest", keywords="tea"),
     )
     assert "ends before" in given[0] and "nothing in that" in given[1]

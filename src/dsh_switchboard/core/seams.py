@@ -129,6 +129,8 @@ class Tool(Generic[Arguments]):
 
     async def call(self, given: Any, scene: Scene) -> ToolResult:
         """Raises Denied, in words for the model."""
+        if isinstance(given, dict):  # models write null for what they mean to leave out
+            given = {name: value for name, value in given.items() if value is not None}
         try:
             arguments = self.arguments.model_validate(given)
         except ValidationError as error:
