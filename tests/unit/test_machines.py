@@ -3,16 +3,19 @@
 import math
 from datetime import UTC
 from random import Random
+from unittest.mock import AsyncMock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_switchboard.config.manners import Manners
+from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.talk import Heard
 from dsh_switchboard.social.machine import MOST_RETRIES, Moment
 from dsh_switchboard.social.mingling import SILENCE, SPELL, Mingling
 from dsh_switchboard.social.presence import stored_machine
+from dsh_switchboard.social.study import Study
 from dsh_switchboard.social.waking import FOLLOW_UP, Triggers, Waking
 
 NOON = 1_800_014_400.0
@@ -285,3 +288,12 @@ def test_catching_up_in_silence_sends_nothing_and_swallows_no_mention():
     assert machine.room(world.moment) == 0
     machine.turn_over("done", world.moment)
     assert machine.calls == [1]
+
+
+async def test_slang_is_looked_for_once_an_hour_however_many_topics_a_group_has():
+    world, study = World(Mingling), Study(None, None)
+    study.extract = AsyncMock()
+    for topic, minutes in (("1", 0), ("2", 30), ("3", 31)):
+        world.now += 60 * minutes
+        await study.consider(Address("c", "group", "1", topic), Mingling(unstudied=40), world.moment)
+    assert study.extract.await_count == 2

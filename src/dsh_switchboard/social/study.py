@@ -11,9 +11,11 @@ from pydantic import Field
 
 from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.modes import RESEARCH, STUDY, Mode, named
+from dsh_switchboard.core.rates import Allowance
 from dsh_switchboard.core.replies import Replies
 from dsh_switchboard.core.seams import Scene, Tool, ToolArguments
 from dsh_switchboard.core.services import Services
+from dsh_switchboard.model.channel import Rate
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.records import Entry
@@ -53,6 +55,7 @@ class Study:
 
     def __init__(self, services: Services, conversations: Conversations) -> None:
         self._services, self._conversations = services, conversations
+        self._looks = Allowance(Rate(1, _EVERY))
         self.tools: list[Tool[Any]] = [
             Tool("note_terms", NoteTerms, self._note_terms, named(STUDY)),
             Tool("note_research", NoteResearch, self._note_research, named(RESEARCH)),
@@ -63,7 +66,8 @@ class Study:
         if is_due and address.is_group and moment.manners.learn_slang and not machine.is_paused:
             after, machine.studied = machine.studied, machine.heard
             machine.unstudied, machine.studied_at = 0, moment.now
-            await self.extract(address.chat, after)
+            if self._looks.take(address.chat, moment.now):  # it reads all topics, and each has a machine
+                await self.extract(address.chat, after)
 
     async def extract(self, chat: Address, after: int = 0) -> bool:
         """False if there is nothing to read, or no budget. It is told no names."""
