@@ -4,9 +4,10 @@ import asyncio
 from dataclasses import replace
 
 import pytest
+from lark_channel.api.im.v1.model.p2_im_message_recalled_v1 import P2ImMessageRecalledV1Data
 
 from dsh_switchboard.model.chat import Person
-from dsh_switchboard.model.inbound import BotAdded
+from dsh_switchboard.model.inbound import BotAdded, Recalled
 from dsh_switchboard.model.outbound import Button, Part
 from dsh_switchboard.testing.waiting import until
 from tests.support.feishu import mention
@@ -171,3 +172,10 @@ async def test_a_forwarded_card_or_an_altered_value_is_no_press(bench):
     ]:
         await bench.feishu.press_value(user, record.id, value)
     assert bench.events == []
+
+
+async def test_a_recall_names_the_message_as_it_was_heard(bench):
+    message, event = await bench.hear("oops", chat=GROUP), P2ImMessageRecalledV1Data()
+    event.message_id, event.chat_id = message.ref, GROUP
+    assert (await bench.feishu.push("im.message.recalled_v1", vars(event)))["code"] == 200
+    assert bench.events[-1] == Recalled(TEAM, message.id, message.ref)

@@ -7,7 +7,8 @@ import pytest
 
 from dsh_switchboard.core.compose import compose
 from dsh_switchboard.model.channel import OutcomeUnknown, Refused, Unreachable
-from dsh_switchboard.model.outbound import Button, Outgoing, Part
+from dsh_switchboard.model.chat import Person
+from dsh_switchboard.model.outbound import Button, Manner, Outgoing, Part
 from dsh_switchboard.testing.platform import Shown
 from dsh_switchboard.text.secrets import Secrets
 from tests.support.feishu_api import Denied
@@ -23,8 +24,8 @@ async def bench():
         yield bench
 
 
-async def send_composed(bench, markdown):
-    for part in compose(Outgoing(markdown), bench.channel.capabilities, Secrets([]).mask):
+async def send_composed(bench, markdown, **fields):
+    for part in compose(Outgoing(markdown, **fields), bench.channel.capabilities, Secrets([]).mask):
         await bench.channel.send(PRIVATE, part)
     return bench.feishu.sent_to(WITH_ANN)
 
@@ -144,3 +145,17 @@ async def test_a_refused_picture_goes_as_a_file_and_a_failed_upload_is_no_send(b
         await bench.channel.send_file(PRIVATE, picture, b"PNG")
     file = bench.shown(await bench.channel.send_file(PRIVATE, picture, b"PNG")).file
     assert (file.kind, file.name) == ("file", "long.png")
+
+
+async def test_casual_words_go_as_text_with_one_mention_and_a_table_as_a_card(bench):
+    await send_composed(bench, 'hi <at user_id="all"></at>', manner=Manner(True, mentions=Person("ou_bob")))
+    words, table = await send_composed(bench, TABLE, manner=Manner(is_casual=True))
+    assert (words.kind, table.kind) == ("text", "interactive")
+    assert words.shown().text.startswith('<at user_id="ou_bob"></at> hi ＜at')
+
+
+async def test_it_reacts_and_reads_every_page_of_members(bench):
+    bench.feishu.members = [(f"ou_{number}", f"Name {number}") for number in range(201)]
+    await bench.channel.react(TEAM, (said := bench.write("ship it", chat=GROUP)).id, "👍")
+    assert said.reaction == "THUMBSUP"
+    assert await bench.channel.members(TEAM) == [Person(*each) for each in bench.feishu.members]

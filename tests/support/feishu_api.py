@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from aiohttp import web
+from lark_channel.api.im.v1.model.create_message_reaction_request_body import CreateMessageReactionRequestBody
 
 from dsh_switchboard.testing.platform import Shown, Upload
 
@@ -36,6 +37,7 @@ class Record:
     mentions: list = field(default_factory=list)
     is_recalled: bool = False
     is_pinned: bool = False
+    reaction: str = ""
     card: "Card | None" = None
     file: Upload | None = None
 
@@ -67,7 +69,7 @@ class OpenApi:
         self.violations, self.calls, self.downloads = [], [], 0
         self.records, self.cards, self.resources = {}, {}, {}
         self.token, self.token_life = "t-first", 7200
-        self.has_cardkit, self.most_tables = True, 3
+        self.has_cardkit, self.most_tables, self.members = True, 3, []
         self.before = None
         """Awaited with each handler's name. It may raise Denied."""
         self._uploads, self._uuids, self._loses_receipt = {}, {}, False
@@ -85,6 +87,8 @@ class OpenApi:
             ("PUT", messages + "/{id}", self._edit_text),
             ("GET", messages + "/{id}/resources/{key}", self._download),
             ("POST", "/open-apis/im/v1/{kind:images|files}", self._upload),
+            ("POST", messages + "/{id}/reactions", self._react),
+            ("GET", "/open-apis/im/v1/chats/{id}/members", self._members),
             ("POST", "/open-apis/im/v1/pins", self._pin),
             ("POST", cards, self._card_create),
             ("POST", cards + "/id_convert", self._card_find),
@@ -143,6 +147,17 @@ class OpenApi:
     async def _pin(self, request):
         self.records[(await request.json())["message_id"]].is_pinned = True
 
+    async def _react(self, request):
+        body = CreateMessageReactionRequestBody(await request.json())
+        self._record_in(request).reaction = body.reaction_type.emoji_type
+
+    async def _members(self, request):
+        start, size = int(request.query.get("page_token", "t=0")[2:]), int(request.query["page_size"])
+        _require(size <= 100, 232001, "invalid page_size")
+        items = [{"member_id": each, "name": name} for each, name in self.members[start : start + size]]
+        has_more = start + size < len(self.members)
+        return {"items": items, "has_more": has_more, "page_token": f"t={start + size}" * has_more}
+
     async def _send(self, request):
         to, id_type = (await request.json())["receive_id"], request.query["receive_id_type"]
         _require(to.startswith({"open_id": "ou_", "chat_id": "oc_"}[id_type]), 230001, "invalid receive_id")
@@ -164,7 +179,7 @@ class OpenApi:
             return {"message_id": self._uuids[uuid]}
         card = file = None
         if kind == "text":
-            _require("<at" not in content["text"], 230001, "a live mention")
+            _require(not re.search('<at(?! user_id="ou_)', content["text"]), 230001, "a live mention")
         elif kind != "interactive":
             file = self._uploads[content[f"{kind}_key"]]
         elif content.get("type") == "card":

@@ -106,7 +106,7 @@ class FeishuChannel(Channel):
         for _ in range(_MOST_MEMBER_PAGES):
             page = await self._api.call("GET", f"im/v1/chats/{group.id}/members?{query}")
             people += (Person(each["member_id"], each.get("name", "")) for each in page.get("items") or ())
-            if not page.get("has_more"):
+            if not (page.get("has_more") and page.get("page_token")):
                 break
             query = urlencode({"page_size": 100, "page_token": page["page_token"]})
         return people

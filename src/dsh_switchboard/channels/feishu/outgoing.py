@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Part
 
 _REMEMBERED = 1_000
+_CODE_OR_TABLE = re.compile(r"^(?:```|~~~|\|)", re.MULTILINE)  # a text would show their marks
 _LARGEST_IMAGE = 10_000_000
 _RECALLED, _THREAD_GONE, _NO_THREADS = 230011, 230019, 230071
 _EMPTIED = Part("…")
@@ -41,7 +43,8 @@ class Sender:
         return sent.part.text if (sent := self._sent.get(ref)) else None
 
     async def send(self, address: Address, part: Part) -> str:
-        sent = _Sent(part, is_text=part.manner.is_casual)
+        needs_card = _CODE_OR_TABLE.search(part.text) and not part.manner.mentions
+        sent = _Sent(part, is_text=part.manner.is_casual and not needs_card)
         if sent.is_text:
             mention = f'<at user_id="{part.manner.mentions.id}"></at> ' if part.manner.mentions else ""
             ref = await self._post(address, part, "text", to_json({"text": mention + part.text}))
