@@ -323,3 +323,12 @@ async def test_a_send_that_times_out_twice_inside_the_client_is_given_up():
             with pytest.raises(expected):
                 await host.channel.send(GROUP, Part("hello", key="k", reply_to="1"))
         assert len(qq.called("send_group_msg")) == 2
+
+
+@every_profile
+async def test_a_reaction_goes_by_the_action_that_the_client_has(profile):
+    async with connected(profile) as (qq, host):
+        message = await host.hears(IN_GROUP, text("ship it"))
+        await host.channel.react(GROUP, message.ref, "👍")
+        (params,) = qq.called("set_group_reaction" if profile is LAGRANGE else "set_msg_emoji_like")
+        assert params["message_id"] == int(message.ref) and "128077" in params.values()

@@ -231,7 +231,7 @@ class Telegram:
         return await self._sendMessage(params, Upload("voice", *params["voice"]))
 
     async def _sendAnimation(self, params):
-        return await self._sendMessage(params, Upload("image", *params["animation"]))
+        return await self._sendMessage(params, Upload("animation", *params["animation"]))
 
     async def _getFile(self, params):
         if params["file_id"] not in self.files:

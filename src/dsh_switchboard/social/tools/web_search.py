@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from html import unescape
 from typing import Annotated, Any
 
 import aiohttp
@@ -83,7 +84,8 @@ async def _results(
             headers={"X-Subscription-Token": key, "Accept": "application/json"},
         )
         return [
-            (r["title"], r["url"], r.get("description", "")) for r in answer.get("web", {}).get("results", ())
+            (unescape(r["title"]), r["url"], unescape(r.get("description") or ""))
+            for r in answer.get("web", {}).get("results", ())
         ]
     if settings.service == "bocha":
         answer = await ask(
