@@ -1,6 +1,7 @@
 """The console's pages for personas, the self-paced modes, slang and stickers."""
 
 import json
+import re
 
 import pytest
 from playwright.async_api import expect
@@ -41,6 +42,7 @@ async def test_a_persona_is_warned_about_as_it_is_typed_and_a_prompt_is_restored
     await page.fill("[name=source]", "Purr.\nAlways.")
     await expect(page.locator("#persona output").first).to_be_empty()
     await click(page.locator("#persona"), "Save")
+    await page.wait_for_url(re.compile("name="))  # and for its scripts
     await page.select_option("#persona [name=chat]", f"tg:group:{ann.id}")
     await click(page, "Use it there")
     await shows(page, "Used in")
@@ -68,19 +70,20 @@ async def test_an_autonomous_chat_is_woken_paused_set_and_made_to_forget(page, g
     gateway.turns.on(
         "say good morning",
         call("memory", action="remember", text=MARKUP),
-        call("tell_owner", note="I lack stickers"),
+        call("tell_owner", note="I lack 表情包"),
         call("send_messages", messages=["morning"]),
         call("rest", keywords=["coffee"]),
     )
     await page.fill("[name=note]", "say good morning")
     await click(page, "Wake it now")
     await owner.expect("morning")
-    for text in (MARKUP, "I lack stickers", "send_messages", "“coffee”"):
+    for text in (MARKUP, "I lack 表情包", '{"note": "I lack 表情包"}', "send_messages", "“coffee”"):
         await shows(page, text)
     assert await violations(page) == []
     await click(page.locator("#memory li"), "Erase")
     await until(lambda: not gateway.query("SELECT 1 FROM memories"))
 
+    await expect(page.locator("[name=wakes_per_hour]")).to_have_attribute("placeholder", "12")
     await page.fill("[name=quiet_hours]", "late")
     await click(page.locator("#manners"), "Save")
     await shows(page, "two times of day")
@@ -164,7 +167,10 @@ async def test_stickers_are_uploaded_fetched_from_the_account_and_deleted(page, 
         await click(page, "Upload")
         await shows(page, said)
     await expect(page.locator("[name=note]")).to_have_value("开心")
-    await page.wait_for_function("() => document.querySelector('.stickers img').naturalWidth === 256")
+    await expect(page.locator(".gallery img")).to_have_js_property("naturalWidth", 256)
+    await expect(page.locator(".brand img")).to_have_css("height", re.compile(r"^2\d"))
+    header, footer = [await page.locator(each).bounding_box() for each in ("header", "footer")]
+    assert header["y"] + header["height"] <= footer["y"]
     assert await violations(page) == []
     await click(page, "Delete")
     await until(lambda: not gateway.query("SELECT 1 FROM stickers"))

@@ -9,7 +9,10 @@ from typing import Any
 from dsh_switchboard.config.personas import DEFAULT, persona_names
 from dsh_switchboard.console.page import Done
 from dsh_switchboard.console.visit import Visit
+from dsh_switchboard.core.modes import SOCIAL
 from dsh_switchboard.core.operations import Operations
+from dsh_switchboard.social.mingling import Mingling
+from dsh_switchboard.social.waking import Waking
 
 _NO_PERSONA = "-"
 _ALWAYS = ("persona", "briefing")
@@ -26,6 +29,9 @@ def manners_form(do: Operations) -> list[dict[str, Any]]:
     chat, stored = do.chat, do.services.directory.preferred(do.address.chat)
     added = sorted((chat.allowed_tools or frozenset()) - (chat.mode.allowed_tools or frozenset()))
     in_force = dict(chat.manners) | {"briefing": chat.briefing, "tools": added}
+    kind = Mingling if chat.mode is SOCIAL else Waking
+    defaults = {"chance": kind.default_chance, "wakes_per_hour": kind.default_wakes_per_hour}
+    in_force |= {key: value for key, value in defaults.items() if in_force[key] is None}
     personas = [_NO_PERSONA, *(name for name in persona_names(do.services.config.home) if name != DEFAULT)]
     return [
         {

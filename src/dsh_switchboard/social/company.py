@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.replies import Replies
@@ -95,6 +97,8 @@ class Company:
         self._services.database.run(journal.add, scene.address, *jottings)
 
     def _jotted(self, text: str) -> str:
+        with suppress(ValueError, RecursionError):  # some models write Chinese as escapes
+            text = json.dumps(json.loads(text), ensure_ascii=False)
         return well_formed(self._services.config.secrets.mask(text)[:_JOTTED])
 
     def _attend(self, presence: Presence) -> None:
