@@ -237,3 +237,16 @@ async def test_a_turn_lost_with_its_last_caller_is_taken_again_for_the_others(ga
     await gateway.settled()
     await gateway.clock.passes(61)
     assert owner.texts[2:] == ["here for Ann"]
+
+
+async def test_a_waiting_mention_follows_its_group_to_a_new_id_and_is_answered_once(gateway):
+    _, ann = await group_in(gateway, "social", "Ann")
+    after = gateway.telegram.chat(ann.user["id"], ann.id - 5_000)
+    gateway.turns.on("moving house", {"text": "welcome"})
+    ann.say("moving house", mention=True)
+    await gateway.clock.move(0)
+    gateway.telegram.migrated[ann.id] = after.id
+    gateway.telegram.push(message=after.message(migrate_from_chat_id=ann.id))
+    for _ in range(2):
+        await gateway.clock.passes(61)
+    assert after.texts == ["welcome"] and len(gateway.requests("moving house")) == 1
