@@ -24,7 +24,7 @@ from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.step import Denied
 from dsh_switchboard.model.talk import Line
 from dsh_switchboard.store import lines
-from dsh_switchboard.text.inert import foreign, one_line
+from dsh_switchboard.text.inert import foreign, in_quotes
 
 PAGE = 12_000
 """Characters. The Harness moves a much longer tool result into a file."""
@@ -104,14 +104,16 @@ class ChatLog:
         message, quoted = line.message, numbers.get(line.message.replying_to)
         head = [f"#{line.number} {self._when(message.sent_at)}", self._author(line)]
         head += ["pokes you" if message.is_poke else "to you"] * message.addressed
-        body = foreign(message.text)
+        body = foreign(message.text[: wanted.stop + 1])
         if quoted:
-            glimpse = f": {foreign(one_line(message.quote.text, _GLIMPSE))}" if message.quote else ""
+            glimpse = f": {in_quotes(message.quote.text, _GLIMPSE)}" if message.quote else ""
             head.append(f"replying to #{quoted}{glimpse}")
         if message.quote and (is_close or not quoted):
             passed_on = foreign(message.quote.text[:LONGEST_QUOTE])
             by = f", by {name_of(message.quote.author)}" if message.quote.author.label else ""
             body += f"\n⟦Quoted message{by}⟧\n{passed_on}\n⟦End of quote⟧"
+        if wanted.start and wanted.start >= len(body):  # or the line would count as read, unseen
+            raise Denied("the message ends before that start")
         is_whole = len(body) <= wanted.stop
         notes = [
             f"⟦{each.kind}, not opened⟧"
