@@ -25,18 +25,12 @@ async def hook(own):
         yield calls
 
 
-async def edit(gateway, **changes):
-    times = gateway.output.count("read again")
-    gateway.configure(**changes)
-    await until(lambda: gateway.output.count("read again") > times)
-
-
 async def test_an_edit_applies_at_once_and_a_broken_one_does_not(own):
     await own.start()
     owner, member, newcomer = own.telegram.chat(FIRST_OWNER), own.member(), own.stranger()
     await member.ask("before")
     admitted = [newcomer.id, *(id_ for id_ in MEMBERS if id_ != member.id)]
-    await edit(own, channels={"tg": {"allow_users": admitted}}, harness={"model": "deepseek-v4-pro"})
+    await own.edit(channels={"tg": {"allow_users": admitted}}, harness={"model": "deepseek-v4-pro"})
     member.say("shut out")
     await newcomer.ask("let in")
     assert own.requests("let in")[0].body["model"] == "deepseek-v4-pro" and not own.requests("shut out")
@@ -45,7 +39,7 @@ async def test_an_edit_applies_at_once_and_a_broken_one_does_not(own):
     (own.home / "config.toml").write_text("busy = queue\n")
     assert "line 1" in (await owner.expect("BAD_CONFIG")).text
     await newcomer.ask("still in")
-    await edit(own, timezone="Asia/Tokyo")
+    await own.edit(timezone="Asia/Tokyo")
     assert "timezone" in (await owner.expect("NEEDS_RESTART")).text
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from dsh_switchboard.media.pictures import sample_picture
 from dsh_switchboard.testing import script
-from dsh_switchboard.testing.steps import call, hold
+from dsh_switchboard.testing.steps import call, hold, shell
 from tests.support.company import company, group_in, number_of, results
 from tests.support.gateway import FIRST_OWNER
 
@@ -250,3 +250,13 @@ async def test_a_waiting_mention_follows_its_group_to_a_new_id_and_is_answered_o
     for _ in range(2):
         await gateway.clock.passes(61)
     assert after.texts == ["welcome"] and len(gateway.requests("moving house")) == 1
+
+
+async def test_a_failed_mention_is_not_tried_again_once_an_added_tool_has_run(gateway):
+    owner, ann = await group_in(gateway, "social", "Ann")
+    await gateway.edit(chats={f"tg:group:{owner.id}": {"tools": ["bash"]}})
+    gateway.turns.on("only once", shell("true"), {"status": 400, "text": "too late"})
+    ann.say("only once", mention=True)
+    await gateway.clock.passes()
+    await gateway.clock.passes(61)
+    assert [request.step for request in gateway.requests("only once")] == [0, 1]

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from dsh_switchboard.testing import ScriptedModel
 from dsh_switchboard.testing.rig import Rig
+from dsh_switchboard.testing.waiting import until
 from tests.support import postgres
 from tests.support.telegram import TOKEN, Telegram
 
@@ -46,6 +47,12 @@ class Gateway(Rig):
 
     def group(self):
         return next(self._fresh[GROUPS])
+
+    async def edit(self, **changes):
+        """While it runs."""
+        times = self.output.count("read again")
+        self.configure(**changes)
+        await until(lambda: self.output.count("read again") > times, "config.toml to be read again")
 
     def query(self, sql):
         return postgres.query(url, sql) if (url := self.config.get("database")) else super().query(sql)

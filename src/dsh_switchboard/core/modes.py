@@ -39,8 +39,8 @@ AGENT = Mode("agent", Role.OPERATOR, None, trigger="all", busy="steer", effort="
 CHAT = Mode(
     "chat", Role.MEMBER, _WEB | {"ask_user_question"}, trigger="addressed", busy="queue", effort="low"
 )
-SOCIAL = replace(CHAT, name="social", speech="bursts")
-AUTONOMOUS = replace(CHAT, name="autonomous", speech="tools")
+SOCIAL = replace(CHAT, name="social", allowed_tools=_WEB, speech="bursts")
+AUTONOMOUS = replace(SOCIAL, name="autonomous", speech="tools")
 MODES = {mode.name: mode for mode in (AGENT, CHAT, SOCIAL, AUTONOMOUS)}
 
 # Two, so that the session that reads a group's talk is never the one that can reach the web.

@@ -159,6 +159,9 @@ class Attention(Protocol):
 
     def settings_changed(self, chat: Address) -> None: ...
 
+    def acts(self, address: Address) -> None:
+        """The turn is about to call a tool that may write, so it must not be tried again."""
+
     def speech(self, replies: Replies, text: str) -> list[Outgoing]:
         """What is sent of the text that a turn ended with."""
 

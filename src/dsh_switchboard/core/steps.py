@@ -11,6 +11,7 @@ from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.directory import Chat, Directory
 from dsh_switchboard.core.instructions import system_prompt
 from dsh_switchboard.core.modes import Mode
+from dsh_switchboard.core.outcome import READ_ONLY_TOOLS
 from dsh_switchboard.core.seams import Scene, Tool
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.session import Session
@@ -83,8 +84,9 @@ class Steps:
         allowed = self._allowed(chat)
         if allowed is not None and call.name not in (*allowed, *self._tools(chat.mode, scene)):
             raise Denied(f'the tool "{call.name}" is not available in this chat')
-        if call.name == "ask_user_question" and not scene.principal.id:
-            raise Denied("nobody called you, so there is nobody to put a form to; ask in a message")
+        is_added = allowed and call.name in allowed and call.name not in READ_ONLY_TOOLS
+        if is_added and (attention := self._services.attention_in(scene.address)):
+            attention.acts(scene.address)
 
     async def run_tool(self, caller: Caller, call: Call) -> ToolResult:
         scene, chat = await self._admit(caller)

@@ -62,8 +62,9 @@ class Shelf:
 
     def remove(self, chat: Address, paths: Iterable[str] | None = None) -> None:
         """Those files, or all of the chat's."""
-        folder = self._of(chat)
-        for place in [folder] if paths is None else [folder / file_id(path) for path in paths if path]:
+        # By their own paths, since the chat may have been renumbered.
+        places = (self.folder.joinpath(*PurePath(path).parts[-3:-1]) for path in paths or () if path)
+        for place in [self._of(chat)] if paths is None else places:
             shutil.rmtree(place, ignore_errors=True)
 
     def sweep(self, before: float) -> None:

@@ -78,6 +78,10 @@ class Company:
         is_buried = bool(machine.wake and machine.wake.calls and machine.heard > max(machine.wake.calls))
         return burst(texts, presence.random, replies.entry.message.ref if is_buried else "")
 
+    def acts(self, address: Address) -> None:
+        if wake := self.of(address).machine.wake:
+            wake.act()
+
     def turn_over(self, address: Address, code: str) -> Work:
         return self.of(address).turn_over(code)
 

@@ -114,6 +114,9 @@ class Study:
     def speech(self, replies: Replies, text: str) -> list[Outgoing]:
         return []
 
+    def acts(self, address: Address) -> None:
+        pass
+
     def turn_over(self, address: Address, code: str) -> Work:
         return lambda _db: None
 

@@ -315,7 +315,7 @@ lines = Table(
     Column("address", Text, nullable=False),
     Column("at", Double, nullable=False, index=True),
     Column("ref", Text, nullable=False),
-    Column("sender", Text, nullable=False),
+    Column("sender", Text, nullable=False, index=True),
     Column("text", Text, nullable=False),
     *(Column(name, Boolean, nullable=False) for name in ("is_direct", "is_poke", "has_files", "is_unread")),
     Column("message", JSON(none_as_null=True)),
@@ -324,6 +324,8 @@ lines = Table(
     Column("quote", JSON(none_as_null=True)),
     Index("lines_by_address", "address", "id"),
     Index("lines_by_ref", "address", "ref"),
+    Index("lines_by_reply", "address", "replying_to"),
+    Index("lines_by_quoted", "quoted"),
     Index(
         "lines_unread",
         "address",

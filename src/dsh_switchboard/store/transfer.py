@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import JSON, Connection, MetaData, Table, select, text
+from sqlalchemy import JSON, Connection, MetaData, Table, inspect, select, text
 
 from dsh_switchboard.store.migrations import revision_of, upgrade
 from dsh_switchboard.store.sqlite import connect_to_file
@@ -53,11 +53,18 @@ def _last_number(db: Connection, table: Table) -> int:
         else "SELECT pg_sequence_last_value(pg_get_serial_sequence(:name, 'id'))"
     )
     highest = db.scalar(select(table.c.id).order_by(table.c.id.desc()).limit(1))
-    return max(db.scalar(text(counter), {"name": table.name}) or 0, highest or 0)
+    counted = db.scalar(text(counter), {"name": table.name}) if _has_counters(db) else 0
+    return max(counted or 0, highest or 0)
+
+
+def _has_counters(db: Connection) -> bool:
+    return db.dialect.name != "sqlite" or inspect(db).has_table("sqlite_sequence")
 
 
 def _continue_numbers(db: Connection, table: Table, last: int) -> None:
     values = {"name": table.name, "last": last}
+    if not _has_counters(db):
+        return
     if db.dialect.name == "sqlite":
         db.execute(text("DELETE FROM sqlite_sequence WHERE name = :name"), values)
         db.execute(text("INSERT INTO sqlite_sequence VALUES (:name, :last)"), values)

@@ -50,8 +50,11 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_lines_at"), "lines", ["at"], unique=False)
+    op.create_index(op.f("ix_lines_sender"), "lines", ["sender"], unique=False)
     op.create_index("lines_by_address", "lines", ["address", "id"], unique=False)
+    op.create_index("lines_by_quoted", "lines", ["quoted"], unique=False)
     op.create_index("lines_by_ref", "lines", ["address", "ref"], unique=False)
+    op.create_index("lines_by_reply", "lines", ["address", "replying_to"], unique=False)
     op.create_index(
         "lines_unread",
         "lines",
