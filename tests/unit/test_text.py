@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dsh_switchboard.text.decoding import decoded
 from dsh_switchboard.text.inert import code_block, escape, one_line
 from dsh_switchboard.text.markdown import render
 from dsh_switchboard.text.rich import RichText
@@ -130,3 +131,18 @@ def test_a_secret_is_masked_even_while_it_is_being_written():
     assert secrets.mask("none but sk-0123456789") == "none but " + "•" * 13
     assert secrets.mask_unfinished("it is sk-012345678") == "it is "
     assert secrets.mask_unfinished("it is") == "it is"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "texts"),
+    [
+        ("gbk", ["你好", "好", "报告.txt", "Re: 发票", "收到，谢谢！"]),
+        ("cp1252", ["café olé", "Müller", "São João"]),
+        ("cp1251", ["Привет", "да", "отчёт.txt"]),
+        ("big5", ["你好", "中文"]),
+        ("utf-8", ["café", "你好", ""]),
+        ("utf-16", ["hi", "你好"]),
+    ],
+)
+def test_a_few_words_are_read_as_they_were_saved(encoding, texts):
+    assert [decoded(text.encode(encoding)) for text in texts] == texts
