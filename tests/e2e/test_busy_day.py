@@ -9,7 +9,7 @@ from itertools import pairwise
 from dsh_switchboard.testing.steps import call
 from tests.support.company import company, group_in
 from tests.support.gateway import FIRST_OWNER
-from tests.unit.test_machines import most_within
+from tests.unit.test_social_machines import most_within
 
 TALK = (
     "哈哈哈",

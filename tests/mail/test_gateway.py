@@ -211,6 +211,17 @@ async def test_an_owner_gets_the_agent_only_by_asking_and_its_files_in_the_one_r
     assert len(post.sent_to(owner)) == 3
 
 
+async def test_a_script_sends_one_mail_with_its_file_to_someone_admitted(office):
+    post, member = office.posts["imap"], next(office.mail_members)
+    (report := office.folder / "report.txt").write_text("all green")
+    sent = await office.run("send", f"imap:private:{member}", "Backup **done**", "--file", str(report))
+    assert sent.returncode == 0, sent.stderr
+    mail = await post.expect("Backup")
+    assert (mail.subject, mail.files) == ("Backup done", {"report.txt": b"all green"})
+    assert "not admitted" in (await office.run("send", "imap:private:eve@out.example", "hi")).stderr
+    assert len(post.sent_to(member)) == 1
+
+
 async def test_m1_own_and_automatic_mail_is_not_answered_and_a_loop_ends(office):
     post, member = office.posts["imap"], next(office.mail_members)
     post.deliver(ADDRESS, "invoice ticket", "m1 own")

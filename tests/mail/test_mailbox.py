@@ -18,7 +18,6 @@ from dsh_switchboard.mail.account import Account
 from dsh_switchboard.mail.settings import MailSettings
 from dsh_switchboard.mail.watching import Watcher
 from dsh_switchboard.mailbox import open_mailbox
-from dsh_switchboard.mailbox.agently.calls import Quota
 from dsh_switchboard.mailbox.imap.folders import OpenFolder
 from dsh_switchboard.mailbox.interface import LoggedOut, NotFound
 from dsh_switchboard.mailbox.letters import Draft, Profile, Query
@@ -338,14 +337,6 @@ async def test_a_passing_fault_is_retried_and_a_rate_limit_is_respected(agently)
         await mailbox.find(Query())
         with pytest.raises(RateLimited):
             await mailbox.find(Query())
-
-
-def test_the_eleventh_call_of_a_minute_waits():
-    quota = Quota()
-    for second in range(10):
-        assert quota.wait(second) == 0
-        quota.record(second)
-    assert quota.wait(15) == 45
 
 
 async def test_the_cli_gets_its_settings_and_none_of_our_secrets(agently, monkeypatch):

@@ -7,12 +7,12 @@ from dsh_switchboard.core import access
 from dsh_switchboard.core.ask_texts import read_answer
 from dsh_switchboard.core.outcome import MOST_RERUNS, READ_ONLY_TOOLS, Move, answer_of, next_move
 from dsh_switchboard.core.prompt import prompt_for
-from dsh_switchboard.core.rates import Allowance, Pacer
 from dsh_switchboard.core.slots import Slots
 from dsh_switchboard.model.ask import Answer, Option, Question
 from dsh_switchboard.model.channel import Rate
 from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.model.inbound import Message, Quote
+from dsh_switchboard.model.rates import Allowance, Pacer
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.turn import Ending, Origin, Reply, ToolCall, Turn
 from dsh_switchboard.net.addresses import are_public

@@ -15,9 +15,9 @@ from dsh_switchboard.config.edit import save_secret, save_settings
 from dsh_switchboard.config.home import write_private
 from dsh_switchboard.config.load import Config
 from dsh_switchboard.config.variables import read_text
-from dsh_switchboard.core.rates import Allowance
 from dsh_switchboard.model.channel import Rate
 from dsh_switchboard.model.problem import SetupError
+from dsh_switchboard.model.rates import Allowance
 
 LOGIN_LASTS = 30 * 86_400
 _LINK_LASTS = 600

@@ -13,7 +13,6 @@ from dsh_switchboard.config.load import Config
 from dsh_switchboard.core.compose import compose
 from dsh_switchboard.core.directory import Directory
 from dsh_switchboard.core.links import Link
-from dsh_switchboard.core.rates import Allowance
 from dsh_switchboard.core.seams import Scene
 from dsh_switchboard.core.tasks import Tasks
 from dsh_switchboard.i18n import Texts, for_log
@@ -21,6 +20,7 @@ from dsh_switchboard.model.channel import ChannelError, ChannelState, Rate
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.rates import Allowance
 from dsh_switchboard.model.turn import Ending, Turn
 from dsh_switchboard.net.failures import NETWORK_ERRORS, describe
 from dsh_switchboard.net.webhook import post_text

@@ -13,11 +13,11 @@ from sqlalchemy import Connection
 
 from dsh_switchboard.core.compose import as_repeat, unbundle
 from dsh_switchboard.core.links import Link
-from dsh_switchboard.core.rates import Pacer
 from dsh_switchboard.model.channel import ChannelError, OutcomeUnknown, Refused, Relocated
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Part
 from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.rates import Pacer
 from dsh_switchboard.model.records import Bubble, Parcel
 from dsh_switchboard.store import chats, lines, outbox
 from dsh_switchboard.store.database import Database

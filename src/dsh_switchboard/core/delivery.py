@@ -19,12 +19,12 @@ from dsh_switchboard.core.courier import Route
 from dsh_switchboard.core.directory import Directory
 from dsh_switchboard.core.lane import Lane
 from dsh_switchboard.core.links import Link
-from dsh_switchboard.core.rates import Pacer
 from dsh_switchboard.core.tasks import Tasks
 from dsh_switchboard.model.channel import Capabilities, ChannelState
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Outgoing, Part
 from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.rates import Pacer
 from dsh_switchboard.model.records import Bubble, Parcel
 from dsh_switchboard.store import outbox
 from dsh_switchboard.store.database import Database, Work

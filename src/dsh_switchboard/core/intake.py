@@ -14,12 +14,12 @@ from dsh_switchboard.config.manners import is_within
 from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.dispatch import Dispatcher, admission_offer, is_command
 from dsh_switchboard.core.forgetting import recall
-from dsh_switchboard.core.rates import Allowance
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.model.channel import Rate
 from dsh_switchboard.model.chat import Address, Role
 from dsh_switchboard.model.inbound import LONGEST_MESSAGE, BotAdded, ChatMoved, Event, Message, Recalled
+from dsh_switchboard.model.rates import Allowance
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.store import chats, inbox, lines
 from dsh_switchboard.text.inert import well_formed

@@ -8,11 +8,11 @@ import time
 from collections import deque
 
 from dsh_switchboard.core.courier import Route, deliver, show
-from dsh_switchboard.core.rates import Pacer
 from dsh_switchboard.core.tasks import wait_for
 from dsh_switchboard.model.channel import ChannelError, Misconfigured, RateLimited
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import Part
+from dsh_switchboard.model.rates import Pacer
 from dsh_switchboard.model.records import Bubble, Parcel
 from dsh_switchboard.net.backoff import Backoff
 

@@ -15,7 +15,7 @@ from dsh_switchboard.harness.plugins import Bundle, Change
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.model.inbound import LONGEST_MESSAGE
-from dsh_switchboard.model.outbound import File, Outgoing
+from dsh_switchboard.model.outbound import File, Outgoing, Purpose
 from dsh_switchboard.model.problem import ProblemError
 from dsh_switchboard.model.records import Parcel
 from dsh_switchboard.store import outbox
@@ -103,7 +103,9 @@ class Upkeep(Actor):
             raise Refusal("limit.too_long", most=f"{LONGEST_MESSAGE:,}")
         if not (file.content if file else text.strip()):
             raise Refusal("recipient.nothing")
-        await self.services.delivery.post(address, Outgoing(text, "remark", file=file, is_screened=False))
+        # A mail is sent at its last word, which a remark never is.
+        purpose: Purpose = "remark" if self.services.delivery.capabilities(address).attended else "notice"
+        await self.services.delivery.post(address, Outgoing(text, purpose, file=file, is_screened=False))
 
     def recipient(self, key: str) -> Address:
         services, directory = self.services, self.services.directory
@@ -113,13 +115,14 @@ class Upkeep(Actor):
             raise Refusal("recipient.malformed", key=key) from None
         if address is None:
             raise Refusal("recipient.no_owner")
-        if address.channel not in directory.rules or not services.delivery.capabilities(address).attended:
+        if address.channel not in directory.rules or services.delivery.capabilities(address).only_answers:
             names = ", ".join(link.name for link in services.channels)
             raise Refusal("recipient.no_channel", name=address.channel, names=names)
         role = (
             directory.standing(address) if address.is_group else directory.role(address, Person(address.id))
         )
-        if role < Role.MEMBER:
+        is_mail_rule = address.is_group and not services.delivery.capabilities(address).attended
+        if role < Role.MEMBER or is_mail_rule:
             raise Refusal("recipient.not_admitted", key=address.key)
         return address
 

@@ -11,7 +11,6 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
-from dsh_switchboard.core.rates import Allowance
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.mail import incoming, rules
 from dsh_switchboard.mail.account import Account
@@ -22,6 +21,7 @@ from dsh_switchboard.model.channel import ChannelError, ChannelHost, Rate, Refus
 from dsh_switchboard.model.chat import Address, Role
 from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.problem import Problem
+from dsh_switchboard.model.rates import Allowance
 
 log = logging.getLogger(__name__)
 

@@ -55,6 +55,8 @@ class Capabilities:
     pokes: bool = False
     attended: bool = True
     """False if no person reads it as it happens: its approvals and questions go to `owner_chat`."""
+    only_answers: bool = False
+    """It cannot write to anyone unasked."""
 
 
 class ChannelState(StrEnum):

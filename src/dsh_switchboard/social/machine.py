@@ -13,8 +13,8 @@ from random import Random
 from typing import ClassVar, Literal, get_args
 
 from dsh_switchboard.config.manners import Manners, is_within
-from dsh_switchboard.core.rates import Pacer
 from dsh_switchboard.model.channel import Rate
+from dsh_switchboard.model.rates import Pacer
 from dsh_switchboard.model.talk import Heard
 
 Reason = Literal[

@@ -11,13 +11,13 @@ from pydantic import Field
 
 from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.modes import RESEARCH, STUDY, Mode, named
-from dsh_switchboard.core.rates import Allowance
 from dsh_switchboard.core.replies import Replies
 from dsh_switchboard.core.seams import Scene, Tool, ToolArguments
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.model.channel import Rate
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.outbound import Outgoing
+from dsh_switchboard.model.rates import Allowance
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.step import ToolResult
 from dsh_switchboard.model.talk import Line, Term

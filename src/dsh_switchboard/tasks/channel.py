@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 class TaskChannel(FrontDoor):
-    capabilities = Capabilities(Limit(1 << 26), "source", attended=False)
+    capabilities = Capabilities(Limit(1 << 26), "source", attended=False, only_answers=True)
 
     def __init__(self, name: str, settings: TaskSettings, _proxy: Proxy) -> None:
         self._name, self._settings = name, settings

@@ -109,9 +109,8 @@ class AgentlyMailbox(Mailbox):
         pass  # each process ends with the call that started it
 
     def _adopt(self, data: Json) -> Profile:
-        limits, quota = data.get("rate_limits") or {}, self._calls.quota
-        quota.per_minute = int(limits.get("requests_per_minute") or quota.per_minute)
-        quota.per_hour = int(limits.get("requests_per_hour") or quota.per_hour)
+        limits = data.get("rate_limits") or {}
+        self._calls.limit(*(int(limits.get(f"requests_per_{span}") or 0) for span in ("minute", "hour")))
         return wire.profile(data)
 
 

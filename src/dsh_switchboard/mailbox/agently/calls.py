@@ -6,7 +6,6 @@ import asyncio
 import json
 import re
 import time
-from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -19,44 +18,35 @@ from dsh_switchboard.model.channel import (
     ChannelError,
     Misconfigured,
     OutcomeUnknown,
+    Rate,
     RateLimited,
     Refused,
     Unreachable,
 )
+from dsh_switchboard.model.rates import Pacer
 from dsh_switchboard.text.inert import one_line
 
 Json = dict[str, Any]
 
 _LONGEST_WAIT = 65.0  # the minute's limit is waited out; the hour's is refused
 _MOST_WAITING = 20
+_USUAL_RATES = (Rate(10, 60), Rate(200, 3600))  # until the service has said
 _RETRY_PAUSES = (0.2, 1.0)
 _TOKEN = re.compile(r"ctk_[\w-]+")
 
 
-class Quota:
-    def __init__(self) -> None:
-        self.per_minute, self.per_hour = 10, 200
-        """Until the service has said."""
-        self._calls: deque[float] = deque(maxlen=10_000)
-        self._paused_until = 0.0
-
-    def wait(self, now: float) -> float:
-        limits = ((self.per_minute, 60), (self.per_hour, 3600))
-        free_at = (self._calls[-most] + seconds for most, seconds in limits if len(self._calls) >= most)
-        return max(now, self._paused_until, *free_at) - now
-
-    def record(self, now: float) -> None:
-        self._calls.append(now)
-
-    def pause(self, until: float) -> None:
-        self._paused_until = until
-
-
 class Calls:
     def __init__(self, program: Program, timeout: float) -> None:
-        self.quota = Quota()
+        self._pacer, self._paused_until = Pacer(_USUAL_RATES), 0.0
         self._program, self._timeout = program, timeout
         self._turn, self._waiting = asyncio.Lock(), 0
+
+    def limit(self, per_minute: int, per_hour: int) -> None:
+        """0 leaves a limit as it is."""
+        said = zip((per_minute, per_hour), self._pacer.rates, strict=True)
+        self._pacer = Pacer(
+            [Rate(most or rate.count, rate.seconds) for most, rate in said], self._pacer.times
+        )
 
     async def ask(self, arguments: Sequence[str], folder: Path | None = None) -> Json:
         """For what may safely be repeated."""
@@ -88,16 +78,17 @@ class Calls:
             self._waiting -= 1
 
     async def _counted(self, arguments: Sequence[str], folder: Path | None) -> Json:
-        if (wait := self.quota.wait(time.monotonic())) > _LONGEST_WAIT:
+        now = time.monotonic()
+        if (wait := max(self._pacer.wait(now), self._paused_until - now)) > _LONGEST_WAIT:
             raise RateLimited(wait)
         await asyncio.sleep(wait)
         try:
             return await self._run(arguments, folder)
         except RateLimited as limit:
-            self.quota.pause(time.monotonic() + limit.seconds)
+            self._paused_until = time.monotonic() + limit.seconds
             raise
         finally:
-            self.quota.record(time.monotonic())
+            self._pacer.record(time.monotonic())
 
     async def _run(self, arguments: Sequence[str], folder: Path | None) -> Json:
         try:

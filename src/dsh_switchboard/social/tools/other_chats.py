@@ -112,6 +112,8 @@ class OtherChats:
             raise Denied(Texts("en")(refusal.key, **refusal.values)) from None
         if scene.address.channel not in (address.channel, *LOCAL_CHANNELS) or address.is_backstage:
             raise Denied("that chat is on a channel that this person does not own")
+        if not self.services.delivery.capabilities(address).attended:
+            raise Denied("that is not a chat; mail has tools of its own")
         return address
 
     def _named(self, address: Address) -> str:

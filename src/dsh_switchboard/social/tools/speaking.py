@@ -12,12 +12,12 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 from dsh_switchboard.config.section import as_list
 from dsh_switchboard.core.chat_log import ChatLog
 from dsh_switchboard.core.modes import AUTONOMOUS, CHAT, SOCIAL, named
-from dsh_switchboard.core.rates import Allowance
 from dsh_switchboard.core.seams import Scene, Tool, ToolArguments
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.model.channel import Capabilities, Rate
 from dsh_switchboard.model.chat import Person
 from dsh_switchboard.model.outbound import Manner, Outgoing
+from dsh_switchboard.model.rates import Allowance
 from dsh_switchboard.model.step import Denied, ToolResult
 from dsh_switchboard.model.talk import Jotting
 from dsh_switchboard.social import clock

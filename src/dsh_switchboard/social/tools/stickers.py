@@ -11,13 +11,13 @@ from pydantic import Field
 
 from dsh_switchboard.core.chat_log import ChatLog
 from dsh_switchboard.core.modes import AUTONOMOUS, named
-from dsh_switchboard.core.rates import Allowance
 from dsh_switchboard.core.seams import Scene, Tool, ToolArguments
 from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.vision import seeing_model
 from dsh_switchboard.media import pictures
 from dsh_switchboard.model.channel import Rate
 from dsh_switchboard.model.outbound import File, Manner, Outgoing
+from dsh_switchboard.model.rates import Allowance
 from dsh_switchboard.model.step import Denied, ToolResult
 from dsh_switchboard.social import clock
 from dsh_switchboard.social.company import Company

@@ -11,28 +11,28 @@ from dsh_switchboard.model.channel import Rate
 
 class Pacer:
     def __init__(self, rates: Sequence[Rate], times: Iterable[float] = ()) -> None:
-        self._rates = rates
-        self._times: deque[float] = deque(times, maxlen=max((rate.count for rate in rates), default=0))
+        self.rates = rates
+        self.times: deque[float] = deque(times, maxlen=max((rate.count for rate in rates), default=0))
 
     def wait(self, now: float, share: float = 1.0) -> float:
         """Seconds until one more fits into `share` of every window."""
         wait = 0.0
-        for rate in self._rates:
+        for rate in self.rates:
             count = max(1, int(rate.count * share))
-            if len(self._times) >= count:
-                wait = max(wait, self._times[-count] + rate.seconds - now)
+            if len(self.times) >= count:
+                wait = max(wait, self.times[-count] + rate.seconds - now)
         return wait
 
     def room(self, now: float, share: float = 1.0) -> int:
         """How many more fit now."""
         left = (
-            max(1, int(rate.count * share)) - sum(at + rate.seconds > now for at in self._times)
-            for rate in self._rates
+            max(1, int(rate.count * share)) - sum(at + rate.seconds > now for at in self.times)
+            for rate in self.rates
         )
         return max(0, min(left, default=sys.maxsize))
 
     def record(self, now: float) -> None:
-        self._times.append(now)
+        self.times.append(now)
 
 
 class Allowance:
