@@ -55,13 +55,15 @@ async def test_the_first_run_asks_checks_writes_and_ends_with_an_answer_in_teleg
 
 async def test_init_sets_up_a_local_endpoint_and_its_pairing_code_works_at_the_next_start(own):
     as_new_install(own)
+    own.model.listed = [{"id": "tiny", "meta": {"n_ctx": 4096}}]  # as llama.cpp says it
     with terminal(own, "init") as screen:
         await screen.answer("DeepSeek API key:", "", hidden=True)
         await screen.answer("Endpoint address", "localhost")
         await screen.answer("Endpoint address", own.model.url)
         await screen.answer("openai or anthropic", "")
         await screen.answer("Its key", "", hidden=True)
-        await screen.answer("Model:", "tiny")
+        await screen.answer(r"Model \[tiny\]:", "")
+        await screen.expect("context window is 4,096 tokens")
         await screen.answer("CNY or USD", "")
         await screen.answer("CNY a month", "")
         await screen.answer("Channel to connect", "telegram")
@@ -71,8 +73,11 @@ async def test_init_sets_up_a_local_endpoint_and_its_pairing_code_works_at_the_n
     await own.start()
     user = own.stranger()
     await user.ask(pair, "owner")
+    await user.ask("too much for its window", "CONTEXT_FULL")
+    await user.ask("/mode chat", "chat")
     await user.ask("on a local model")
-    assert own.requests("on a local model")[0].path == "/v1/chat/completions"
+    request = own.requests("on a local model")[0]
+    assert request.path == "/v1/chat/completions" and 1000 < request.body["max_completion_tokens"] < 4096
 
 
 async def test_chat_streams_asks_and_stops_through_a_running_gateway(shared):

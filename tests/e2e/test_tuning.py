@@ -183,6 +183,15 @@ async def test_a_long_conversation_is_compacted_on_request_and_by_itself(own):
     assert "A summary." in history and f"{owner.id} 0 " not in history
 
 
+async def test_a_small_window_is_compacted_before_it_is_full(own):
+    provider = {"api": "openai", "url": f"{own.model.url}/v1", "models": ["small"], "context_window": 8192}
+    own.configure(harness={"model": "small"}, providers={"local": provider})
+    own.customise("from dsh_switchboard.core import compaction\ncompaction._WINDOW_SHARE = 400 / 8192")
+    await own.start()
+    await own.member().ask("a scripted request counts 407 tokens")
+    await until(lambda: any("<compacted-summary>" in request.prompt for request in own.model.requests))
+
+
 async def test_a_goals_run_stays_its_starters(shared):
     owner, operator = shared.owner(group := shared.group()), shared.operator(group)
     await owner.ask("/mode agent", "agent")

@@ -30,6 +30,8 @@ from dsh_switchboard.text.amounts import parse_amount
 
 Result = TypeVar("Result")
 
+_AGENT_WINDOW = 16_000  # its instructions and tools alone take half of that
+
 
 def init() -> None:
     if not has_terminal():
@@ -137,11 +139,18 @@ class _Wizard:
         url, key = setup.endpoint_address(url, api), _secret("Its key (Enter for none)")
         offered = asyncio.run(list_models(api, url, key, self.config.proxy))
         if offered:
-            typer.echo(f"It offers: {', '.join(offered[:20])}{', …' * (len(offered) > 20)}")
-        model = _ask("Model", str, offered[0] if offered else None)
+            typer.echo(f"It offers: {', '.join(list(offered)[:20])}{', …' * (len(offered) > 20)}")
+        model = _ask("Model", str, next(iter(offered), None))
         if not self._passes(lambda: check_model(api, url, key, model, self.config.proxy), url):
             return False
-        self._edit(lambda: setup.save_endpoint(self.config.home, api, url, key, model))
+        window = offered.get(model)
+        if window and window < _AGENT_WINDOW:
+            typer.secho(
+                f"Its context window is {window:,} tokens, and the agent needs about {_AGENT_WINDOW:,}. "
+                "Give the server a larger one, or send /mode chat to talk without files and a shell.",
+                fg="yellow",
+            )
+        self._edit(lambda: setup.save_endpoint(self.config.home, api, url, key, model, window))
         return True
 
     def _set_up_channel(self, type_name: str, kind: ChannelType[Any]) -> tuple[str, Identity] | None:

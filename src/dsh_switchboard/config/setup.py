@@ -51,14 +51,17 @@ def endpoint_address(typed: str, api: str = "") -> str:
     return f"{url}/v1" if api == "openai" and URL(url).path == "/" else url
 
 
-def save_endpoint(home: Home, api: str, url: str, key: str, model: str) -> None:
-    provider = {
+def save_endpoint(home: Home, api: str, url: str, key: str, model: str, window: int | None = None) -> None:
+    provider: dict[str, Any] = {
         "api": api,
         "url": url,
         "models": [model],
         "key": key and _save_secret_of(home, ("providers", "custom"), "key", "MODEL_API_KEY", key),
     }
-    comment = "Set context_window too if the model's is not 128000 tokens."
+    before = written_table(home, "providers", "custom")
+    if window or (before.get("url"), before.get("models")) != (url, [model]):  # another model's is no guide
+        provider["context_window"] = window
+    comment = "context_window is the model's, in tokens: 128000 unless it is set here."
     save_settings(home, ("providers", "custom"), provider, comment)
     save_settings(home, ("harness",), {"model": model})
 

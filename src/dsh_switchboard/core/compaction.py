@@ -15,6 +15,7 @@ from dsh_switchboard.model.turn import Turn
 log = logging.getLogger(__name__)
 
 _RESTRICTED_SHARE = 1 / 3  # small talk needs less of its past than work does
+_WINDOW_SHARE = 3 / 4  # the rest is room for the summary
 
 
 class Compaction:
@@ -24,9 +25,14 @@ class Compaction:
         self._services, self._conversations = services, conversations
 
     def turn_ended(self, scene: Scene, turn: Turn) -> None:
-        threshold = self._services.config.settings.harness.compact_above
-        if turn.context_tokens > threshold * (_RESTRICTED_SHARE if scene.restricted else 1):
+        if turn.requests and turn.context_tokens > self._threshold(scene, turn.requests[-1].model):
             self._services.tasks.spawn(self._compact(scene))
+
+    def _threshold(self, scene: Scene, model: str) -> float:
+        config = self._services.config
+        wanted = config.settings.harness.compact_above * (_RESTRICTED_SHARE if scene.restricted else 1)
+        provider = config.settings.providers.get(config.route(model)[0] or "")
+        return min(wanted, provider.context_window * _WINDOW_SHARE) if provider else wanted
 
     async def _compact(self, scene: Scene) -> None:
         with suppress(HarnessAway, ProblemError):  # the next turn has begun; it is tried again after that

@@ -13,7 +13,7 @@ from dsh_switchboard.config.settings import ChannelSettings
 from dsh_switchboard.core.actor import Actor
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.core.tasks import give_time
-from dsh_switchboard.harness.model_check import check_model
+from dsh_switchboard.harness.model_check import check_model, list_models
 from dsh_switchboard.model.channel import Identity
 from dsh_switchboard.model.chat import Role
 from dsh_switchboard.model.spend import Currency
@@ -35,7 +35,8 @@ class Connecting(Actor):
         self.require(Role.OWNER, in_private=True)
         config = self.services.config
         await check_model(api, url, key, model, config.proxy)
-        self._edit(lambda: setup.save_endpoint(config.home, api, url, key, model))
+        window = (await list_models(api, url, key, config.proxy)).get(model)
+        self._edit(lambda: setup.save_endpoint(config.home, api, url, key, model, window))
         await self.audit("model", model, url)
 
     async def use_currency(self, currency: Currency) -> None:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dsh_switchboard.model.problem import Problem
-from dsh_switchboard.model.turn import Ending
+from dsh_switchboard.model.turn import Ending, Request
 
 _GATEWAY_AWAY = "Switchboard did not answer"  # the plugin's words
 _CODES = {
@@ -35,12 +35,14 @@ _PHRASES = {
 }
 
 
-def ending_of(reason: Mapping[str, Any]) -> tuple[Ending, Problem | None]:
+def ending_of(reason: Mapping[str, Any], requests: Sequence[Request] = ()) -> tuple[Ending, Problem | None]:
     match reason:
         case {"kind": "completed"}:
             return Ending.COMPLETED, None
         case {"kind": "max-tokens"}:
-            return Ending.FAILED, Problem("OUTPUT_LIMIT")
+            # When the window is full, the Harness asks for one token rather than fail.
+            is_full = bool(requests) and requests[-1].usage.output == 1
+            return Ending.FAILED, Problem("CONTEXT_FULL" if is_full else "OUTPUT_LIMIT")
         case {"kind": "aborted", "reason": {"kind": "user"}}:
             return Ending.CANCELLED, None
         case {"kind": "aborted" | "interrupted"}:

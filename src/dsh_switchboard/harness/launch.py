@@ -17,6 +17,7 @@ from dsh_switchboard.harness.presets import ENDPOINT_FILE, SCRIPTS, Row, plugin_
 DEEPSEEK_PROVIDER = "deepseek-official"
 NO_SANDBOX_LINE = "switchboard: no sandbox"
 
+_HARNESS_MARGIN = 4_096  # tokens of the window that it never lets an answer use
 _APIS = {"openai": "openai-completions", "anthropic": "anthropic-messages"}
 # What a shell needs to feel at home, on POSIX and on Windows. Nothing else is inherited.
 _INHERITED = re.compile(
@@ -80,7 +81,9 @@ def _provider(index: int, provider: Provider, harness: HarnessSettings) -> Row:
         else ["text"]
         for model in provider.models
     }
-    limits = {"contextWindow": provider.context_window, "maxTokens": provider.max_tokens}
+    # With a small window the Harness's margin would leave one token to answer in, so it is cut to an eighth.
+    window = provider.context_window + max(0, _HARNESS_MARGIN - provider.context_window // 8)
+    limits = {"contextWindow": window, "maxTokens": provider.max_tokens}
     return {
         "api": _APIS[provider.api],
         "baseURL": provider.url.removesuffix("/v1") if provider.api == "anthropic" else provider.url,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import Any
 
 import aiohttp
 
@@ -53,9 +54,9 @@ async def check_model(api: str, url: str, key: str, model: str, proxy: Proxy) ->
         raise ProblemError("NETWORK", describe(error)) from None
 
 
-async def list_models(api: str, url: str, key: str, proxy: Proxy) -> list[str]:
-    """Empty if the endpoint does not say."""
-    with suppress(*NETWORK_ERRORS, ProblemError, ValueError, KeyError, TypeError):
+async def list_models(api: str, url: str, key: str, proxy: Proxy) -> dict[str, int | None]:
+    """Each with its context window, as far as the endpoint says."""
+    with suppress(*NETWORK_ERRORS, ProblemError, ValueError, KeyError, TypeError, AttributeError):
         async with (
             proxy.client_for(url) as http,
             http.get(
@@ -65,5 +66,11 @@ async def list_models(api: str, url: str, key: str, proxy: Proxy) -> list[str]:
                 allow_redirects=False,
             ) as reply,
         ):
-            return [str(model["id"]) for model in (await reply.json())["data"]]
-    return []
+            return {str(model["id"]): _window(model) for model in (await reply.json())["data"]}
+    return {}
+
+
+def _window(model: dict[str, Any]) -> int | None:
+    # As llama.cpp, vLLM and OpenRouter name it.
+    said = ((model.get("meta") or {}).get("n_ctx"), model.get("max_model_len"), model.get("context_length"))
+    return next((tokens for tokens in said if isinstance(tokens, int) and tokens > 0), None)

@@ -80,7 +80,7 @@ class Transcript:
             self.last_number = data["turn"]
             self.turn = Turn(data["turn"], at) if data["turn"] > self._settled_turn else None
         elif self.turn and event["type"] == "turn/end":
-            self.turn.ending, self.turn.problem = ending_of(data["reason"])
+            self.turn.ending, self.turn.problem = ending_of(data["reason"], self.turn.requests)
             self.turn.ended_at = at
             self.finished.append(self.turn)
             self.turn = None

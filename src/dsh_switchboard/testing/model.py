@@ -123,6 +123,8 @@ class ScriptedModel:
         self.respond = respond
         self.requests: list[ModelRequest] = []
         self.url = ""
+        self.listed: list[dict[str, Any]] = []
+        """What /v1/models says."""
         self.hung_up: asyncio.Queue[str] = asyncio.Queue()
         """The holds during which the Harness dropped its request."""
         self._record = record
@@ -133,6 +135,7 @@ class ScriptedModel:
     async def running(self) -> AsyncIterator[ScriptedModel]:
         app = web.Application(client_max_size=64 << 20)
         app.router.add_post("/{prefix:.*}v1/{api:messages|chat/completions}", self._handle)
+        app.router.add_get("/{prefix:.*}v1/models", self._list)
         async with serve(app) as self.url:
             yield self
 
@@ -145,6 +148,9 @@ class ScriptedModel:
         except asyncio.CancelledError:
             self.hung_up.put_nowait(name)
             raise
+
+    async def _list(self, _http: web.Request) -> web.Response:
+        return web.json_response({"data": self.listed})
 
     async def _handle(self, http: web.Request) -> web.StreamResponse:
         raw = await http.read()
@@ -160,7 +166,8 @@ class ScriptedModel:
                 error = {"type": "scripted", "message": step.get("text", "scripted failure")}
                 return web.json_response({"error": error}, status=step["status"])
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-        events = _anthropic(step) if http.match_info["api"] == "messages" else _openai(step)
+        most = request.body.get("max_completion_tokens", OUTPUT)
+        events = _anthropic(step) if http.match_info["api"] == "messages" else _openai(step, most)
         with suppress(ConnectionError):
             await response.prepare(http)
             for event in events:
@@ -209,7 +216,7 @@ def _anthropic(step: Step) -> Iterator[bytes | str]:
     yield event("message_stop")
 
 
-def _openai(step: Step) -> Iterator[bytes | str]:
+def _openai(step: Step, most_tokens: int) -> Iterator[bytes | str]:
     def chunk(delta: Mapping[str, Any], finish: str | None = None, **fields: Any) -> bytes:
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
         return f"data: {json.dumps({'id': 'scripted', 'choices': [choice], **fields})}\n\n".encode()
@@ -225,8 +232,9 @@ def _openai(step: Step) -> Iterator[bytes | str]:
     details = {"cached_tokens": CACHED}
     usage = {
         "prompt_tokens": UNCACHED + CACHED,
-        "completion_tokens": OUTPUT,
+        "completion_tokens": min(OUTPUT, most_tokens),
         "prompt_tokens_details": details,
     }
-    yield chunk({}, "tool_calls" if "tool" in step else "stop", usage=usage)
+    finish = "length" if most_tokens < OUTPUT else "tool_calls" if "tool" in step else "stop"
+    yield chunk({}, finish, usage=usage)
     yield b"data: [DONE]\n\n"
