@@ -21,8 +21,14 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: .venv/dev
-	$(BIN)/python -m bench
+bench: .venv/dev .venv/nanobot/installed
+	$(BIN)/python -m bench $(ONLY)
+
+.venv/nanobot/installed: | $(BIN)/pip
+	$(BIN)/python -m venv $(@D)
+	$(@D)/bin/pip install --quiet nanobot-ai==0.5.0 'python-telegram-bot[socks,webhooks]==22.8' 'python-socks[asyncio]<3'
+	$(@D)/bin/pip install --quiet --no-deps litellm==1.115.1
+	@touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("Switchboard needs Python 3.11 or newer: make PYTHON=python3.12" * (sys.version_info < (3, 11)) or 0)'

@@ -1,39 +1,49 @@
-"""Switchboard beside the Harness driven directly: `make bench`.
-
-Both sides run the same Harness build, patch and instant scripted model, and take turns, so that noise falls
-on both. Exits 1 if a target is missed.
-"""
+"""`make bench`, or `make bench ONLY="race doors"` for some of its parts. Exits 1 if a target is missed."""
 
 import asyncio
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from bench import measures
-from bench.channels import other_channels
 from bench.console import console
-from bench.direct import direct_harness
+from bench.controls import controls
+from bench.crowds import crowds
+from bench.doors import doors
+from bench.race import kills, race
+from bench.soak import soak
+from bench.stalls import with_stalls
+from bench.standby import standby
 from dsh_switchboard.testing import ScriptedModel
 from tests.support.gateway import stage
 from tests.support.telegram import Telegram
 
+PARTS = {
+    "race": race,
+    "kills": kills,
+    "controls": controls,
+    "doors": partial(with_stalls, measure=doors),
+    "crowds": partial(with_stalls, measure=crowds),
+    "console": console,
+    "standby": standby,
+    "soak": soak,
+}
 
-async def main():
+
+async def main(names):
+    if unknown := set(names) - set(PARTS):
+        sys.exit(f"There is no part {unknown.pop()}. There are: {', '.join(PARTS)}.")
+    are_met = True
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "gateway")
-        folder.mkdir()
-        model = ScriptedModel(record=False)
-        async with stage(folder, model=model, telegram=Telegram(validate=False)) as gateway:
-            rows = [row async for row in measures.start_up(gateway)]
-            async with direct_harness(Path(scratch, "direct"), gateway) as direct:
-                for measure in (measures.warm_turns, measures.many_chats):
-                    rows += [row async for row in measure(gateway, direct)]
-            for measure in (measures.controls, measures.large_inputs, other_channels, console):
-                rows += [row async for row in measure(gateway)]
-    print("| Measure | Result | Target |\n|---|---|---|")
-    for row in rows:
-        print(row)
-    return all(row.is_met for row in rows)
+        for name in names:
+            print(f"\n| `{name}` | Result | Target |\n|---|---|---|")
+            (folder := Path(scratch, name)).mkdir()
+            model, telegram = ScriptedModel(record=False), Telegram(validate=False)
+            async with stage(folder, model=model, telegram=telegram) as gateway:
+                async for row in PARTS[name](gateway):
+                    print(row, flush=True)
+                    are_met &= row.is_met
+    return are_met
 
 
-sys.exit(0 if asyncio.run(main()) else 1)
+sys.exit(0 if asyncio.run(main(sys.argv[1:] or list(PARTS))) else 1)

@@ -1,17 +1,20 @@
 """The console's pages and `switchboard spend`, on a ledger of a million requests."""
 
 import asyncio
-from statistics import median
+from functools import partial
 
 import aiohttp
 
 from bench.ledger import fill
-from bench.measures import Row, timed
+from bench.table import Row, timed, typical
 
 CHATS, PEOPLE_A_CHAT = 100, 5
+_PAGES = ("", "chat", "conversations", "channels", "access", "operations", "reference", "metrics", "mail")
+_GROUP_PAGES = ("personas", "social", "autonomous", "slang", "stickers")
 
 
 async def console(gateway):
+    await gateway.start(ready=False)
     await gateway.stop()
     payers = [
         (f"tg:group:-{chat}", f"tg:private:{chat * 10 + n}")
@@ -25,28 +28,19 @@ async def console(gateway):
     )[0]
     levels = [{"chat": payers[0][0]}, {"person": payers[0][1]}, {"turn": turn}]
     trails = [{key: value for level in levels[:depth] for key, value in level.items()} for depth in range(4)]
+    for name in ("24h", "3d", "7d", "30d"):
+        took = await slowest_page(gateway, ["spend"], [{"range": name, **trail} for trail in trails])
+        yield Row(f"Spend page, {name}, its slowest level", took, "ms", 100)
+    yield Row("The slowest other page", await slowest_page(gateway), "ms", 100)
+    yield Row("`switchboard spend`", await timed(gateway.run("spend")), "ms")
+
+
+async def slowest_page(gateway, pages=_PAGES + _GROUP_PAGES, queries=({},)):
     headers = {"Authorization": f"Bearer {gateway.contact['token']}"}
     async with aiohttp.ClientSession(gateway.contact["url"], headers=headers, raise_for_status=True) as http:
 
-        async def read(path, query):
-            async with http.get(path, params=query) as reply:
+        async def read(page, query, _number):
+            async with http.get(f"/{page}", params=query) as reply:
                 await reply.read()
 
-        async def slowest(paths, queries):
-            return max([median([await timed(read(p, q)) for _ in range(5)]) for p in paths for q in queries])
-
-        for name in ("24h", "3d", "7d", "30d"):
-            took = await slowest(["/spend"], [{"range": name, **trail} for trail in trails])
-            yield Row(f"Spend page, {name}, its slowest level", took, "ms", 100)
-        others = (
-            "/",
-            "/chat",
-            "/conversations",
-            "/channels",
-            "/access",
-            "/operations",
-            "/reference",
-            "/metrics",
-        )
-        yield Row("The slowest other page", await slowest(others, [{}]), "ms", 100)
-    yield Row("`switchboard spend`", await timed(gateway.run("spend")), "ms")
+        return max([await typical(partial(read, page, query)) for page in pages for query in queries])

@@ -5,19 +5,22 @@ import json
 import secrets
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from subprocess import DEVNULL, PIPE
 
 import deepseek_harness_runtime
 
 from dsh_switchboard.cli.process import read_config
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.load import DeepSeek
+from dsh_switchboard.core.instructions import built_in_behaviour, rules_of
 from dsh_switchboard.core.modes import CHAT
 from dsh_switchboard.harness import launch
 from dsh_switchboard.harness.process import HarnessProcess
 from dsh_switchboard.harness.rpc import Login, Rpc
 from dsh_switchboard.testing.rig import KEY
 
-PERSONA = {"prefix": CHAT.prompt, "complete": True, "includeRuntimeContext": False}
+_PROMPT = f"{built_in_behaviour(CHAT, 'en')}\n\n{rules_of(CHAT, 'en')}"
+PERSONA = {"prefix": _PROMPT, "complete": True, "includeRuntimeContext": False}
 PERSONA_ONLY = {
     "id": "preset-persona",
     "name": "@deepseek-ai/dsh-agent-preset",
@@ -26,6 +29,7 @@ PERSONA_ONLY = {
         "plugins": [{"id": "p", "name": "@deepseek-ai/dsh-persona", "config": PERSONA}],
     },
 }
+_RUNTIME = deepseek_harness_runtime.resolve_bundled_launch_args("exe")
 PRESETS = {"agent": "standard", "chat": "persona"}
 
 
@@ -47,17 +51,31 @@ class DirectSession:
         await self._ended.wait()
 
 
+def _config(folder, gateway):
+    url = gateway.model.url
+    return replace(read_config(Home(folder)), deepseek=DeepSeek(KEY, url, url))
+
+
+async def headless_turn(folder, gateway):
+    """As a bridge does that starts a Harness for each message."""
+    config = _config(folder, gateway)
+    config.home.harness.mkdir(parents=True, exist_ok=True)
+    process = await asyncio.create_subprocess_exec(
+        *_RUNTIME, "--profile", "headless", "--json", "hello",
+        env=launch.environment(config, "", gateway.env), cwd=folder, stdin=DEVNULL, stdout=PIPE,
+    )  # fmt: skip
+    assert b"echo: hello" in (await process.communicate())[0]
+
+
 @asynccontextmanager
 async def direct_harness(folder, gateway):
     """Yields a function that opens a session like one in the given mode."""
-    url = gateway.model.url
-    config = replace(read_config(Home(folder)), deepseek=DeepSeek(KEY, url, url))
+    config = _config(folder, gateway)
     rows = [row for row in json.loads(launch.patch(config)) if "insert" not in row]
     config.home.harness.mkdir(parents=True)
     patch = folder / "patch.json"
     patch.write_text(json.dumps([*rows, {"insert": [PERSONA_ONLY]}]))
-    runtime = deepseek_harness_runtime.resolve_bundled_launch_args("exe")
-    command = [*runtime, "--profile", "web", "--patch", str(patch), "--no-open", "--port", "0"]
+    command = [*_RUNTIME, "--profile", "web", "--patch", str(patch), "--no-open", "--port", "0"]
     environment = launch.environment(config, "", gateway.env)
     async with (
         HarnessProcess.start(command, environment, config.home.harness, print) as process,

@@ -54,6 +54,11 @@ class Gateway(Rig):
         self.configure(**changes)
         await until(lambda: self.output.count("read again") > times, "config.toml to be read again")
 
+    async def stand_by(self):
+        times = self.output.count("Standing by")
+        await self.launch()
+        await until(lambda: self.output.count("Standing by") > times, lambda: self.output)
+
     def query(self, sql):
         return postgres.query(url, sql) if (url := self.config.get("database")) else super().query(sql)
 

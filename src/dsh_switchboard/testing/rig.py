@@ -70,12 +70,15 @@ class Rig:
         (self.folder / "sitecustomize.py").write_text(source, encoding="utf-8")
         self.env["PYTHONPATH"] = str(self.folder)
 
-    async def start(self, *, ready: bool = True) -> None:
+    async def launch(self) -> None:
         (self.home / "gateway.json").unlink(missing_ok=True)
         with (self.folder / "output").open("ab") as output:
             self.process = await asyncio.create_subprocess_exec(
                 *COMMAND, env=self.env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
+
+    async def start(self, *, ready: bool = True) -> None:
+        await self.launch()
         await until((self.home / "gateway.json").exists, lambda: f"the gateway: {self.output}")
         async with asyncio.timeout(PATIENCE):
             while ready and await self.health() != 200:  # noqa: ASYNC110
