@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import asyncio
 import ipaddress
 import urllib.request
 from dataclasses import dataclass
 
 import aiohttp
+import python_socks
 from aiohttp.abc import AbstractResolver
 from aiohttp_socks import ProxyConnector
+from python_socks.async_.asyncio import Proxy as Tunnel
 from yarl import URL
 
 # Names are always resolved by the proxy: where a proxy is needed, the local DNS often lies.
 _SCHEMES = {"socks": "socks5", "socks5h": "socks5", "socks4a": "socks4"} | {
     scheme: scheme for scheme in ("http", "https", "socks4", "socks5")
 }
+_CONNECTING = 30  # seconds
 
 
 def normalise_proxy(address: str) -> str:
@@ -64,3 +68,22 @@ class Proxy:
         if proxied:
             return aiohttp.ClientSession(proxy=self.url)
         return aiohttp.ClientSession(connector=aiohttp.TCPConnector(resolver=resolver))
+
+    async def open_stream(
+        self, host: str, port: int, *, tls: bool
+    ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        """A TCP connection, for a protocol that is not HTTP. Fails with an OSError.
+
+        Without TLS, what a server says before we have spoken can be lost with an HTTP proxy's reply.
+        """
+        async with asyncio.timeout(_CONNECTING):
+            if not self.covers(host):
+                return await asyncio.open_connection(host, port, ssl=tls or None)
+            try:
+                tunnel = Tunnel.from_url(self.url, **({"rdns": True} if self.is_socks else {}))
+                sock = await tunnel.connect(host, port)
+            except (python_socks.ProxyError, ValueError) as error:
+                raise ConnectionError(f"the proxy: {error}") from None
+            return await asyncio.open_connection(
+                sock=sock, ssl=tls or None, server_hostname=host if tls else None
+            )

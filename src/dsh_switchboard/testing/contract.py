@@ -40,6 +40,13 @@ class ChannelContract:
     make_platform: ClassVar[Callable[[], Platform]]
     state_when_refused: ClassVar[str] = "dormant"
     """A channel that is dialled stays "reconnecting": the next caller may have the right secret."""
+    has_files: ClassVar[bool] = True
+    has_quotes: ClassVar[bool] = True
+
+    @pytest.fixture
+    def files(self) -> None:
+        if not self.has_files:
+            pytest.skip("the platform has no files")
 
     @pytest.fixture(scope="class")
     @classmethod
@@ -60,7 +67,8 @@ class ChannelContract:
         downloads, stranger = stage.platform.downloads, stage.stranger()
         in_group = stage.stranger(stage.platform.group_id(999))
         await in_group.say("let us in", mention=True)
-        await stranger.say("", upload=Upload("image", "a.png", sample_picture()))
+        if self.has_files:
+            await stranger.say("", upload=Upload("image", "a.png", sample_picture()))
         await stranger.say("let me in")
         await stranger.ask("/id", "Your id")
         await stage.settled()
@@ -70,10 +78,10 @@ class ChannelContract:
     async def test_a_group_is_answered_when_it_mentions_the_bot(self, stage: Stage) -> None:
         member = stage.member(stage.group())
         await member.say("idle chatter")
-        await member.ask("for the bot", mention=True, quote="the meeting is at six")
+        await member.ask("for the bot", mention=True, quote="the meeting is at six" * self.has_quotes)
         await member.ask("/bot-ping", "Pong", mention=True)
         request = stage.requests("for the bot")[0]
-        assert "the meeting is at six\n⟦End of quote⟧" in request.prompt
+        assert "the meeting is at six\n⟦End of quote⟧" in request.prompt or not self.has_quotes
         assert "bash" not in request.tools and not stage.requests("idle chatter")
 
     @pytest.mark.parametrize("by", ["typing", "button"])
@@ -125,6 +133,7 @@ class ChannelContract:
     async def test_a_turn_that_nobody_asked_for_just_now_arrives(self, stage: Stage) -> None:
         await stage.owner().ask(script(remind("stretch")), '"stretch"')
 
+    @pytest.mark.usefixtures("files")
     async def test_a_picture_reaches_the_model(self, stage: Stage) -> None:
         member, before = stage.member(), len(stage.model.requests)
         await member.ask("", "echo:", upload=Upload("image", "a.png", sample_picture()))
@@ -136,6 +145,7 @@ class ChannelContract:
             b"\xff\xd8\xff\xdb",
         )
 
+    @pytest.mark.usefixtures("files")
     async def test_a_file_is_kept_under_its_name_and_one_too_large_is_refused(self, stage: Stage) -> None:
         owner, content = stage.owner(), bytes(range(256)) * (_LIMIT // 256)
         await owner.ask("", "echo:", upload=Upload("file", "周报 100%.pdf", content))
@@ -143,6 +153,7 @@ class ChannelContract:
         assert (path.name, path.read_bytes()) == ("周报 100%.pdf", content)  # noqa: ASYNC240
         await owner.ask("", "over the size limit", upload=Upload("file", "big.bin", content + b"!"))
 
+    @pytest.mark.usefixtures("files")
     async def test_the_agent_sends_a_file_and_a_picture(self, stage: Stage) -> None:
         owner, report = stage.owner(), b"%PDF" + bytes(700_000)
         stage.workspace.mkdir(exist_ok=True)
@@ -157,6 +168,10 @@ class ChannelContract:
         member = stage.member()
         await member.ask("/bot-help", "/bot-ping")
         await member.ask("/bot-status", "Harness: ready")
+
+    @pytest.mark.usefixtures("files")
+    async def test_the_bot_commands_for_files_work(self, stage: Stage) -> None:
+        member = stage.member()
         await member.say("/bot-image-test")
         await member.say("/bot-file-test")
         assert [file.kind for file in await member.files(2)] == ["image", "file"]

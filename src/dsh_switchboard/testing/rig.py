@@ -42,6 +42,8 @@ class Rig:
             "DEEPSEEK_BASE_URL": model.url,
             "HF_HUB_OFFLINE": "1",
         }
+        if "PYTHONPATH" in os.environ:  # the channel under test may be found there
+            self.env["PYTHONPATH"] = os.environ["PYTHONPATH"]
 
     @asynccontextmanager
     async def staged(self) -> AsyncIterator[Self]:
