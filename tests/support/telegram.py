@@ -7,6 +7,7 @@ the Bot API's reference. Whatever a real server would refuse for the bot's fault
 import asyncio
 import itertools
 import json
+import math
 import time
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
@@ -84,7 +85,7 @@ class Telegram:
         self._validate, self._rate_limits = validate, rate_limits
         self._ids = itertools.count(1)
         self._news = asyncio.Event()
-        self._poller = None
+        self._poller, self._last_poll = None, (0, 0.0)
         self._writes = defaultdict(list)
 
     @asynccontextmanager
@@ -188,16 +189,22 @@ class Telegram:
             raise ApiError(409, "Conflict: can't use getUpdates method while webhook is active")
         self._require("allowed_updates" in params and params.get("timeout", 0) <= 50, "getUpdates parameters")
         self.unconfirmed = [u for u in self.unconfirmed if u["update_id"] >= params.get("offset", 0)]
+        # The real server's brake on a client that repeats an offset.
+        (offset, polled_at), self._last_poll = self._last_poll, (params.get("offset", 0), time.monotonic())
+        since = self._last_poll[1] - polled_at if offset == self._last_poll[0] else math.inf
+        limit, timeout = 1 if since < 0.5 else 100, params.get("timeout", 0)
+        if timeout and since < 3:  # there it also holds a poll of 0 s, which would slow every restart here
+            timeout = max(timeout, 3)
         me = self._poller = object()
         self._news.set()
         with suppress(TimeoutError):
-            async with asyncio.timeout(params.get("timeout", 0)):
+            async with asyncio.timeout(timeout):
                 while not self.unconfirmed and self._poller is me:
                     self._news.clear()
                     await self._news.wait()
         if self._poller is not me:
             raise ApiError(409, "Conflict: terminated by other getUpdates request")
-        return self.unconfirmed[:100]
+        return self.unconfirmed[:limit]
 
     async def _setMyCommands(self, params):
         self._require(len(params.get("language_code", "xx")) == 2, "invalid language code")

@@ -40,14 +40,14 @@ class Albums:
                 ripe.append(group)
         return ripe
 
-    def confirm(self, ripe: Sequence[Sequence[Json]], updates: Sequence[Json]) -> tuple[int | None, bool]:
-        """The next poll's offset, and whether anything is held back.
+    def confirm(self, ripe: Sequence[Sequence[Json]], updates: Sequence[Json]) -> int | None:
+        """The next poll's offset.
 
         With nothing to confirm there is no offset: after a quiet week, ids start anywhere.
         """
         self._handed.update(update["update_id"] for group in ripe for update in group)
         held = [update["update_id"] for update in updates if update["update_id"] not in self._handed]
-        return (held[0], True) if held else (updates[-1]["update_id"] + 1 if updates else None, False)
+        return held[0] if held else updates[-1]["update_id"] + 1 if updates else None
 
 
 def joined(parts: Sequence[Message]) -> Message:

@@ -81,7 +81,7 @@ def _failure(code: int, description: str, parameters: Mapping[str, Any]) -> Chan
         return RateLimited(parameters.get("retry_after", 5))
     if "migrate_to_chat_id" in parameters:
         return Relocated(str(parameters["migrate_to_chat_id"]))
-    if code in (401, 404):
+    if code in (401, 404, 421) or description == "Logged out":  # the last two: another server has the bot
         return Misconfigured("CHANNEL_BAD_CREDENTIAL", description)
     if code == 409:
         return Unreachable("TG_WEBHOOK" if "webhook" in description.lower() else "TG_CONFLICT")

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import PureWindowsPath
 from typing import Any
 
 from yarl import URL
@@ -26,6 +27,7 @@ from dsh_switchboard.model.channel import (
     Rate,
     Refused,
     TooLarge,
+    Unreachable,
 )
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import Attachment, Event, Message
@@ -40,6 +42,9 @@ log = logging.getLogger(__name__)
 _UNITS = Limit(4096, "utf-16-le", spans=100)
 _LARGEST_PHOTO = 10_000_000
 _UPLOAD = 300  # seconds
+# A poll that repeats an offset gets only one update if it comes within 0.5 s, and may be held for 3 s.
+_REPEAT_AFTER, _HELD_FOR = 0.55, 3
+_TOO_BIG = "Telegram gives bots 20 MiB at most"
 _ENTITY_TYPES = {"strike": "strikethrough", "link": "text_link", "quote": "blockquote"}
 _ENTITY_VALUES = {"link": "url", "pre": "language"}
 
@@ -63,6 +68,7 @@ class TelegramChannel(Channel):
         self.own_host = URL(settings.api_url).host or ""
         self._albums = Albums()
         self._offset: int | None = None
+        self._last_poll: tuple[int | None, float] = (None, 0.0)
         self._menus: asyncio.Task[None] | None = None
 
     async def listen(self, host: ChannelHost) -> None:
@@ -74,9 +80,7 @@ class TelegramChannel(Channel):
         while True:
             ripe = self._albums.ripe(updates, time.monotonic())
             await host.receive(list(_events(reader, ripe)))
-            self._offset, is_holding = self._albums.confirm(ripe, updates)  # the next poll confirms them
-            if is_holding:
-                await asyncio.sleep(0.05)  # a poll returns at once while anything is unconfirmed
+            self._offset = self._albums.confirm(ripe, updates)  # the next poll confirms them
             updates = await self._poll(self._poll_seconds)
 
     async def send(self, address: Address, part: Part) -> str:
@@ -101,11 +105,15 @@ class TelegramChannel(Channel):
             found = await self._api.call("getFile", {"file_id": attachment.handle})
         except Refused as refusal:
             detail = refusal.problem.detail
+            if "temporarily unavailable" in detail:  # how it passes on its own 429 and 5xx
+                raise Unreachable("DOWNLOAD_FAILED", detail) from None
             raise (
-                TooLarge("Telegram gives bots 20 MiB at most")
-                if "too big" in detail
-                else Refused("DOWNLOAD_FAILED", detail)
+                TooLarge(_TOO_BIG) if "too big" in detail else Refused("DOWNLOAD_FAILED", detail)
             ) from None
+        if "file_path" not in found:
+            raise TooLarge(_TOO_BIG)
+        if PureWindowsPath(found["file_path"]).root:  # either system's; it is on the server's disk
+            raise Refused("DOWNLOAD_FAILED", "a Bot API server that runs with --local serves no files")
         return await fetch(self._api.file_url(found["file_path"]))
 
     async def edit(self, address: Address, ref: str, part: Part) -> None:
@@ -142,15 +150,20 @@ class TelegramChannel(Channel):
         await self._api.close()
 
     async def _poll(self, seconds: int) -> list[Json]:
+        offset, ended_at = self._last_poll
+        if offset is not None and offset == self._offset:  # an album is held back, and must be seen whole
+            await asyncio.sleep(ended_at + _REPEAT_AFTER - time.monotonic())
         params = {"offset": self._offset, "timeout": seconds, "allowed_updates": KINDS}
         try:
             updates: list[Json] = await self._api.call(
-                "getUpdates", params, seconds + min(10, 2 * self._poll_seconds)
+                "getUpdates", params, max(seconds, _HELD_FOR) + min(10, 2 * self._poll_seconds)
             )
         except ChannelError as error:
             if error.problem.code == "TG_WEBHOOK":
                 await self._api.call("deleteWebhook")
             raise
+        finally:
+            self._last_poll = (self._offset, time.monotonic())
         return updates
 
     async def _write(self, method: str, params: Json, part: Part) -> Any:

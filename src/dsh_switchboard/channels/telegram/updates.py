@@ -26,7 +26,10 @@ _FILES: dict[str, Literal["image", "file", "voice", "video"]] = {
     "audio": "file",
     "document": "file",
 }
-_UNREADABLE = ("contact", "location", "poll", "dice", "story", "rich_message")
+_UNREADABLE = (
+    *("contact", "location", "poll", "dice", "story", "rich_message"),
+    *("checklist", "game", "invoice", "paid_media"),
+)
 _COMMAND = re.compile(r"(/\w+)@(\w+)")
 _PAIRING_LINK = re.compile(r"/start\s+pair-(\S+)")
 
