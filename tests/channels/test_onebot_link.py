@@ -140,6 +140,12 @@ async def test_a_client_that_reports_trouble_is_not_online_until_that_passes(fla
         await until(lambda: len(host.identities) == 2, "a new link")
 
 
+async def test_napcats_notice_of_being_logged_out_ends_the_link():
+    async with connected() as (qq, host):
+        await qq.send_frame('{"post_type": "notice", "notice_type": "bot_offline"}')
+        assert await first_failure(host) == "QQ_OFFLINE"
+
+
 async def test_a_client_that_stops_answering_is_deaf(monkeypatch):
     monkeypatch.setattr(link, "PROBE_EVERY", 0.01)
     async with connected() as (qq, host):

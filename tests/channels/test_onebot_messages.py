@@ -235,8 +235,9 @@ async def test_own_messages_and_bad_events_are_skipped_and_anonymous_ones_marked
         assert not host.failures
 
 
-async def test_a_temporary_chat_is_private_and_is_answered_through_its_group():
-    async with OneBot().running() as qq:
+@every_profile
+async def test_a_temporary_chat_is_private_and_is_answered_through_its_group(profile):
+    async with OneBot(profile).running() as qq:
         qq.temporary[11] = 21
         async with Host(qq, strangers=["12"]).running() as host:
             await qq.post(Place("12"), text("/id"), sub_type="group", group_id=21)
@@ -249,6 +250,14 @@ async def test_a_temporary_chat_is_private_and_is_answered_through_its_group():
             await host.hears(ANN, text("friends now"))
             await host.channel.send(PRIVATE, Part("good"))
         assert [shown.text for shown in qq.shown(ANN)] == ["yes?", "good"] and not qq.shown(IN_GROUP)
+
+
+async def test_a_heart_is_one_of_qqs_own_faces():
+    async with connected() as (qq, host):
+        ref = (await host.hears(IN_GROUP, text("look"))).ref
+        for emoji in "❤👍":
+            await host.channel.react(GROUP, ref, emoji)
+        assert [params["emoji_id"] for params in qq.called("set_msg_emoji_like")] == ["66", "128077"]
 
 
 @every_profile

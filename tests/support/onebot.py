@@ -38,6 +38,10 @@ class Profile:
     has_media_actions: bool = True
     fails_on_empty_history: bool = False
     forwards_are_nodes: bool = False
+    pages_forwards: bool = False
+    """From an anchor, unless it is given `reverseOrder`."""
+    counts_messages: bool = False
+    """Its `message_seq` is a message's place in its chat, and not its id."""
 
 
 SNOWLUMA = Profile("SnowLuma", -1, "message_id", 100, 1404, "close", "image", "fetch_ptt_text")
@@ -51,8 +55,11 @@ NAPCAT = Profile(
     "image",
     "fetch_ptt_text",
     fails_on_empty_history=True,
+    pages_forwards=True,
 )
-LLBOT = Profile("LLOneBot", -1, "message_seq", 1200, 1404, "frame", "mface", "voice_msg_to_text")
+LLBOT = Profile(
+    "LLOneBot", -1, "message_seq", 1200, 1404, "frame", "mface", "voice_msg_to_text", counts_messages=True
+)
 LAGRANGE = Profile(
     "Lagrange.OneBot",
     -1,
@@ -184,6 +191,9 @@ class OneBot:
             **fields,
         }
         self.history.setdefault(chat, []).append(message)
+        if self.profile.anchor == "message_seq":
+            counted = self.profile.counts_messages
+            message["message_seq"] = len(self.history[chat]) if counted else message["message_id"]
         return message
 
     def media(self, kind, content, name=""):
@@ -343,6 +353,7 @@ class OneBot:
 
     def do_set_msg_emoji_like(self, message_id, emoji_id, set):
         _require(self.profile is not LAGRANGE and emoji_id.isdecimal(), "an emoji's number, on three clients")
+        _require(emoji_id != str(ord("❤")), "QQ has this one only as a face of its own")
         self._find(message_id)
 
     def do_set_group_reaction(self, group_id, message_id, code, is_add):
@@ -432,10 +443,14 @@ class OneBot:
         raise Failed("no such message")
 
     def _page(self, chat, count, anchor):
+        is_forwards = self.profile.pages_forwards and not anchor.pop("reverseOrder", False)
         _require(anchor.keys() <= {self.profile.anchor}, f"the anchor is {self.profile.anchor}")
         messages = self.history.get(chat, [])
-        if anchor:
-            messages = messages[: messages.index(self._find(anchor[self.profile.anchor])) + 1]
+        if anchor and self.profile.counts_messages:
+            messages = messages[: anchor["message_seq"]] if anchor["message_seq"] > 0 else messages
+        elif anchor:
+            place = messages.index(self._find(anchor[self.profile.anchor]))
+            messages = messages[place : place + count] if is_forwards else messages[: place + 1]
         if not messages and self.profile.fails_on_empty_history:
             raise Failed("no such message")
         return {"messages": [self._wire(message) for message in messages[-count:]]}
@@ -446,9 +461,10 @@ class OneBot:
 
     def _friend(self, user_id, group_id):
         _require(isinstance(user_id, int), "an id is a number")
-        _require(
-            group_id == self.temporary.get(user_id), "only a temporary chat is reached through its group"
-        )
+        if self.profile is NAPCAT:
+            _require(group_id is None, "if it cannot look the person up, it posts in the group")
+        else:
+            _require(group_id == self.temporary.get(user_id), "only a temporary chat goes through its group")
         return Place(str(user_id))
 
     def _bytes(self, file):

@@ -11,19 +11,27 @@ from dsh_switchboard.model.channel import ChannelError, Identity, Refused, Unrea
 from dsh_switchboard.model.chat import Address
 
 HISTORY_PAGE = 50
+_FACES = {"❤": 66}  # not among QQ's emoji, which go by their code point
 
 
 @dataclass(frozen=True, slots=True)
 class Quirks:
     history_anchor: str = "message_id"
+    """The parameter that pages history, and the field of a message that it takes."""
     transcribe: str = ""
     """The action that turns a voice message into text."""
     reacts_by_group: bool = False
+    pages_forwards: bool = False
+    """Unless it is told otherwise."""
+    routes_temporary_chats: bool = False
+    """It needs no group for them. Given one, it posts there if it fails to look the person up."""
 
 
 _QUIRKS = {
     "SnowLuma": Quirks(transcribe="fetch_ptt_text"),
-    "NapCat.Onebot": Quirks("message_seq", "fetch_ptt_text"),
+    "NapCat.Onebot": Quirks(
+        "message_seq", "fetch_ptt_text", pages_forwards=True, routes_temporary_chats=True
+    ),
     "LLOneBot": Quirks("message_seq", "voice_msg_to_text"),
     "Lagrange.OneBot": Quirks(reacts_by_group=True),
 }
@@ -41,7 +49,7 @@ class Client:
         return Identity(f"{self.nickname} (QQ {self.id})".strip(), nickname=self.nickname)
 
     async def react(self, chat: Address, ref: str, emoji: str) -> None:
-        code, message = str(ord(emoji)), {"message_id": int(ref)}
+        code, message = str(_FACES.get(emoji, ord(emoji))), {"message_id": int(ref)}
         if self.quirks.reacts_by_group:
             await self.link.call(
                 "set_group_reaction", {**target(chat), **message, "code": code, "is_add": True}
@@ -49,10 +57,12 @@ class Client:
         else:
             await self.link.call("set_msg_emoji_like", {**message, "emoji_id": code, "set": True})
 
-    async def history(self, chat: Address, before: object = None) -> list[Json]:
+    async def history(self, chat: Address, before: Json | None = None) -> list[Json]:
         """One page, oldest first: the latest, or the one that ends at the message `before`."""
         action = "get_group_msg_history" if chat.is_group else "get_friend_msg_history"
-        anchor = {} if before is None else {self.quirks.history_anchor: before}
+        anchor = {self.quirks.history_anchor: before[self.quirks.history_anchor]} if before else {}
+        if before and self.quirks.pages_forwards:
+            anchor["reverseOrder"] = True
         try:
             found = await self.link.call(action, {**target(chat), "count": HISTORY_PAGE, **anchor})
         except Refused:  # how NapCat says that there is none

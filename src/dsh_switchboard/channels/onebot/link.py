@@ -137,6 +137,8 @@ class Link:
                 self._beat_due = time.monotonic() + _MISSED_BEATS * interval
         elif frame.get("notice_type") == "bot_status":
             self._judge({"online": frame["sub_type"] != "offline"})
+        elif frame.get("notice_type") == "bot_offline":
+            self._judge({"online": False})
         elif len(self.events) >= MOST_QUEUED:  # the next link gets the rest from history
             self.fail(Unreachable("CHANNEL_NETWORK", "events came faster than they could be stored"))
         elif not self.failure:

@@ -92,7 +92,8 @@ class Outflow:
 
     async def _post(self, chat: Address, part: Part, action: str, body: Json) -> str:
         link, params = self.client.link, {**target(chat), **body}
-        if not chat.is_group and (group := self._memory.temporary.get(chat.id)):
+        needs_route = not (chat.is_group or self.client.quirks.routes_temporary_chats)
+        if needs_route and (group := self._memory.temporary.get(chat.id)):
             params["group_id"] = group
         try:
             if part.file_name:

@@ -56,7 +56,7 @@ async def _said_since(client: Client, chat: Address, since: int) -> list[Json]:
     messages: list[Json] = []
     for _ in range(_MOST_PAGES):
         known = {message["message_id"] for message in messages}
-        page = await client.history(chat, messages[0]["message_id"] if messages else None)
+        page = await client.history(chat, messages[0] if messages else None)
         older = [message for message in page if message["message_id"] not in known]
         messages = older + messages
         if not older or int(older[0]["time"]) < since:
