@@ -371,6 +371,7 @@ def _card_shown(card):
     )
     require(0 < len(title) <= 26 and len(note) <= 112, "a card's text does not fit")
     require(card["card_type"] == ("button_interaction" if buttons else "text_notice"), "the wrong card_type")
+    require(buttons or card.get("card_action", {}).get("url"), "a text_notice needs a card_action")
     require(len({button["key"] for button in buttons}) == len(buttons) <= 6, "too many buttons, or twins")
     require(all(len(b["text"]) <= 10 and len(b["key"].encode()) <= 1024 for b in buttons), "a long button")
     return Shown(f"{title}\n{note}".strip(), {button["text"]: button["key"] for button in buttons})

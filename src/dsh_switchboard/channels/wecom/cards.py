@@ -46,6 +46,7 @@ class _Card:
             "card_type": "text_notice",
             "main_title": {"title": self.title},
             "sub_title_text": one_line(note, _NOTE),
+            "card_action": {"type": 1, "url": "https://work.weixin.qq.com"},  # refused if it leads nowhere
             "task_id": self.task_id,
         }
 
