@@ -89,6 +89,17 @@ async def test_a_quote_is_looked_up_after_the_store_with_its_pictures(bench):
     assert (await bench.channel.complete(stored)).quote is None
 
 
+async def test_a_quoted_card_of_another_bot_is_read_without_its_buttons(bench):
+    def plain(words):
+        return {"tag": "plain_text", "content": words}
+
+    column = {"tag": "column", "elements": [{"tag": "div", "text": {"tag": "lark_md", "content": "97%"}}]}
+    elements = [{"tag": "column_set", "columns": [column]}, {"tag": "button", "text": plain("Mute")}]
+    alert = bench.write({"elements": elements, "header": {"title": plain("Disk")}}, kind="interactive")
+    message = await bench.channel.complete(await bench.hear("why?", parent=alert.id))
+    assert message.quote.text == "Disk\n97%"
+
+
 async def test_a_reply_to_the_bot_addresses_it_also_after_a_restart(bench):
     ref = await bench.channel.send(TEAM, Part("Done."))
     reply = await bench.hear("more", chat=GROUP, parent=ref)
@@ -96,6 +107,7 @@ async def test_a_reply_to_the_bot_addresses_it_also_after_a_restart(bench):
     await bench.start()
     for message in (reply, await bench.hear("more", chat=GROUP, parent=ref)):
         assert (message.addressed, message.replying_to, message.address) == (True, ref, TEAM)
+    assert (await bench.channel.complete(reply)).quote.text == "Done."
     assert not (await bench.hear("not you", chat=GROUP, parent=reply.ref)).addressed
 
 

@@ -204,6 +204,7 @@ async def test_the_token_is_kept_until_it_is_revoked_or_about_to_expire(bench):
         (Denied(99991403, "quota", status=429), Misconfigured, "CHANNEL_PERMISSION", None),
         (Denied(99991672, "scope"), Refused, "CHANNEL_PERMISSION", None),
         (Denied(99991663, "bad token t-first"), Misconfigured, "CHANNEL_BAD_CREDENTIAL", None),
+        (Denied(99991665, "bad token"), Misconfigured, "CHANNEL_BAD_CREDENTIAL", None),
         (Denied(230002, "not in the group"), Refused, "SEND_REFUSED", None),
     ],
 )

@@ -185,6 +185,8 @@ class OpenApi:
     async def _get(self, request):
         record = self._record_in(request)
         content = {"elements": [[{"tag": "text", "text": "Upgrade"}]]} if record.card else record.content
+        if record.card and request.query.get("card_msg_content_type") == "user_card_content":
+            content = record.card.json
         item = {
             "message_id": record.id,
             "msg_type": record.kind,

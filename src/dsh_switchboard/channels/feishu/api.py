@@ -28,7 +28,7 @@ Json = Mapping[str, Any]
 
 _CALL, _UPLOAD = 30, 300  # seconds
 _RENEW_EARLY = 600  # seconds; the platform issues a new token in the old one's last half hour
-_BAD_TOKEN = 99991663
+_BAD_TOKEN = (99991663, 99991664, 99991665, 99991666, 99991668)
 _RATE_LIMITS = (99991400, 230020)
 _CARD_IS_BEING_PRESSED = 200810
 _BUSY = (1, 1000040343, 1000040350)
@@ -148,7 +148,7 @@ def _form(body: Json) -> aiohttp.FormData:
 def _failure(code: int, said: str, reply: aiohttp.ClientResponse) -> ChannelError:
     log_id = reply.headers.get("X-Tt-Logid")  # what the platform's support asks for
     detail = f"{code} {said}" + (f" (log {log_id})" if log_id else "")
-    if code == _BAD_TOKEN:
+    if code in _BAD_TOKEN:
         return _BadToken("CHANNEL_BAD_CREDENTIAL", detail)
     if code in (_QUOTA_SPENT, _BOT_IS_OFF):
         return Misconfigured("CHANNEL_PERMISSION", detail)

@@ -49,6 +49,22 @@ def read_content(
     return Content(_with_names("\n".join(lines), names, own_keys), attachments)
 
 
+def read_card(raw: str) -> Content:
+    """Its title and its texts, without the labels of buttons."""
+    card = json.loads(raw)
+    return Content("\n".join(_texts([card.get("header"), card.get("body"), card.get("elements")])))
+
+
+def _texts(node: object) -> Iterator[str]:
+    match node:
+        case {"tag": "markdown" | "lark_md" | "plain_text", "content": str(text)}:
+            yield text
+        case dict() if node.get("tag") != "button":
+            yield from _texts(list(node.values()))
+        case list():
+            yield from (text for each in node for text in _texts(each))
+
+
 def _with_names(text: str, names: Mapping[str, str], own_keys: Sequence[str]) -> str:
     text = text.strip()
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from cachetools import FIFOCache
 
 from dsh_switchboard.channels.feishu.api import Json, OpenApi, Rejection
-from dsh_switchboard.channels.feishu.content import Content, read_content
+from dsh_switchboard.channels.feishu.content import Content, read_card, read_content
 from dsh_switchboard.channels.feishu.outgoing import Sender
 from dsh_switchboard.model.chat import Person
 from dsh_switchboard.model.inbound import Message, Quote
@@ -54,10 +54,14 @@ class History:
         author = Person(found["sender"]["id"], is_bot=found["sender"]["sender_type"] == "app")
         if found.get("deleted"):
             return author, Content()
+        if found["msg_type"] == "interactive":
+            return author, read_card(found["body"]["content"])
         return author, read_content(
             ref, found["msg_type"], found["body"]["content"], found.get("mentions") or []
         )
 
     async def _fetch(self, ref: str) -> Json:
-        found: Json = (await self._api.call("GET", f"im/v1/messages/{ref}"))["items"][0]
+        # Without the parameter, a card reads as a request to upgrade the app.
+        path = f"im/v1/messages/{ref}?card_msg_content_type=user_card_content"
+        found: Json = (await self._api.call("GET", path))["items"][0]
         return found

@@ -37,7 +37,7 @@ class Sender:
         self._last_in_thread: FIFOCache[str, str] = FIFOCache(_REMEMBERED)
 
     def text_of(self, ref: str) -> str | None:
-        """Of a recent message of ours. The platform does not give a card's text back."""
+        """Of a recent message of ours, which saves a look-up."""
         return sent.part.text if (sent := self._sent.get(ref)) else None
 
     async def send(self, address: Address, part: Part) -> str:
