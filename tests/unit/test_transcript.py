@@ -1,5 +1,6 @@
 import pytest
 
+from dsh_switchboard.harness.endings import ending_of
 from dsh_switchboard.harness.transcript import Transcript, WindowTooShort
 from dsh_switchboard.model.turn import Origin
 
@@ -59,3 +60,15 @@ def test_once_caught_up_a_reused_turn_number_is_news():
     transcript.caught_up({})
     transcript.apply({"type": "turn/start", "time": 0, "data": {"turn": 5}})
     assert transcript.turn.number == 5
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ("INVALID_CREDENTIAL", "INVALID_CREDENTIAL"),
+        ("ACCOUNT_QUOTA", "INSUFFICIENT_QUOTA"),
+        ("MALFORMED_RESPONSE", "MODEL_UNAVAILABLE"),
+    ],
+)
+def test_the_harness_s_rarer_error_codes_get_their_cause(theirs, ours):
+    assert ending_of({"kind": "error", "error": {"code": theirs, "message": "no"}})[1].code == ours
