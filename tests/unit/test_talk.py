@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from dsh_switchboard.config.manners import Manners, is_within
 from dsh_switchboard.config.personas import SAMPLES, parse_persona
-from dsh_switchboard.core.authoring import persona_warnings
+from dsh_switchboard.core.operations.authoring import persona_warnings
 from dsh_switchboard.social.bursts import LONGEST_BURST, split_burst
 from dsh_switchboard.text.inert import foreign
 from dsh_switchboard.text.relevance import folded, ranked

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dsh_switchboard.core.control import Status
 from dsh_switchboard.core.links import Link
 from dsh_switchboard.core.modes import MODES
+from dsh_switchboard.core.operations.control import Status
 from dsh_switchboard.core.seams import Command, Invocation, Refusal
 from dsh_switchboard.i18n import LANGUAGES, Texts, language_of
 from dsh_switchboard.model.chat import Role

@@ -16,6 +16,7 @@ from pathlib import Path
 import psutil
 
 from dsh_switchboard.config.home import write_private
+from dsh_switchboard.net.children import DETACHED
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +24,6 @@ _READY = re.compile(r"dsh web: (http://[^/\s]+)/\?token=([\w-]+)")
 _BOOT_TIMEOUT = 120.0  # a first start unpacks files, which a virus scanner can make slow
 _GRACE = 4.0
 _MARK = "SWITCHBOARD_RUN"
-
-# Out of reach of the terminal's Ctrl-C: the gateway stops the Harness when it is ready to.
-if sys.platform == "win32":
-    _FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-else:
-    _FLAGS = 0
 
 
 class BootFailed(Exception):
@@ -62,7 +57,7 @@ class HarnessProcess:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=sys.platform != "win32",
-            creationflags=_FLAGS,
+            creationflags=DETACHED,
         )
         running = cls(process, on_line)
         try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import segno
 
-from dsh_switchboard.core.actor import Actor
+from dsh_switchboard.core.operations.actor import Actor
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.mail.account import Account
 from dsh_switchboard.mail.channel import mail_channels

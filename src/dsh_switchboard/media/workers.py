@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsh_switchboard.model.problem import ProblemError
+from dsh_switchboard.net.children import DETACHED
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +25,6 @@ _INHERITED = re.compile(
     r"PATH|HOME|USERPROFILE|(LOCAL)?APPDATA|SYSTEMROOT|WINDIR|TMPDIR|TE?MP|LANG|LC_\w+|XDG_CACHE_HOME"
     r"|(DY)?LD_LIBRARY_PATH|PYTHON(HOME|USERBASE|UTF8)|SSL_CERT_(FILE|DIR)|OMP_NUM_THREADS"
 )
-
-# Out of reach of the terminal's Ctrl-C, which would pass for a failure of the job.
-if sys.platform == "win32":
-    _FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-else:
-    _FLAGS = 0
 
 
 @dataclass(slots=True)
@@ -73,7 +68,7 @@ class Workers:
             stderr=subprocess.DEVNULL,
             limit=_LONGEST_REPORT,
             start_new_session=sys.platform != "win32",
-            creationflags=_FLAGS,
+            creationflags=DETACHED,
         )
         assert child.stdin and child.stdout
         try:

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 
 from dsh_switchboard.config.spending import NO_LIMIT
-from dsh_switchboard.core.actor import Actor
+from dsh_switchboard.core.operations.actor import Actor
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.model.chat import Address, Role
 from dsh_switchboard.model.spend import Currency, Period, written

@@ -9,9 +9,9 @@ from dsh_switchboard.config.personas import DEFAULT, persona_file, persona_names
 from dsh_switchboard.config.variables import read_text
 from dsh_switchboard.console.page import Done, Page
 from dsh_switchboard.console.visit import Visit
-from dsh_switchboard.core.authoring import behaviour_backups, persona_warnings
 from dsh_switchboard.core.instructions import behaviour_file, built_in_behaviour, rules_of
 from dsh_switchboard.core.modes import CHAT, MODES, Mode
+from dsh_switchboard.core.operations.authoring import behaviour_backups, persona_warnings
 from dsh_switchboard.core.seams import Refusal
 
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from dsh_switchboard.mailbox.agently import keeper
 from dsh_switchboard.mailbox.settings import MailboxSettings
 from dsh_switchboard.model.channel import Misconfigured
+from dsh_switchboard.net.children import DETACHED
 from dsh_switchboard.net.proxy import Proxy
 
 LONGEST_OUTPUT = 16 << 20
@@ -27,11 +28,6 @@ _INHERITED = re.compile(
     r"|SYSTEMROOT|WINDIR|PATHEXT|TE?MP|USERNAME|USERPROFILE|(LOCAL)?APPDATA"
 )
 _QUIET = {"AGENTLY_CLI_NO_UPDATE_NOTIFIER": "1", "AGENTLY_DISABLE_TELEMETRY": "1"}
-
-if sys.platform == "win32":
-    _FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-else:
-    _FLAGS = 0
 
 
 class Program:
@@ -61,7 +57,7 @@ class Program:
             stderr=subprocess.STDOUT if one_stream else subprocess.PIPE,
             limit=LONGEST_OUTPUT,
             start_new_session=sys.platform != "win32",
-            creationflags=_FLAGS,
+            creationflags=DETACHED,
         )
         try:
             yield process

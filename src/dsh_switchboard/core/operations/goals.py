@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from dsh_switchboard.core.actor import Actor, needing_harness
+from dsh_switchboard.core.operations.actor import Actor, needing_harness
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.core.session import Session
 from dsh_switchboard.harness.client import is_borrowed

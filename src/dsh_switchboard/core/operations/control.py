@@ -6,10 +6,10 @@ import time
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from dsh_switchboard.core.actor import Actor, needing_harness
 from dsh_switchboard.core.conversation import Conversation
 from dsh_switchboard.core.directory import Chat
 from dsh_switchboard.core.links import Link
+from dsh_switchboard.core.operations.actor import Actor, needing_harness
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.model.chat import Address, Role
 from dsh_switchboard.model.problem import Problem

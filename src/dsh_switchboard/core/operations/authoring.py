@@ -18,9 +18,9 @@ from dsh_switchboard.config.personas import (
     read_persona,
 )
 from dsh_switchboard.config.variables import read_text
-from dsh_switchboard.core.actor import Actor
 from dsh_switchboard.core.instructions import behaviour_file
 from dsh_switchboard.core.modes import AUTONOMOUS, CHAT, SOCIAL, Mode
+from dsh_switchboard.core.operations.actor import Actor
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.model.chat import Role
 from dsh_switchboard.text.relevance import folded

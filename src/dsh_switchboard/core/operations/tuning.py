@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from dsh_switchboard.config.home import write_private
 from dsh_switchboard.config.variables import read_text
-from dsh_switchboard.core.actor import needing_harness
 from dsh_switchboard.core.files import read_inside
-from dsh_switchboard.core.goals import Goals
+from dsh_switchboard.core.operations.actor import needing_harness
+from dsh_switchboard.core.operations.goals import Goals
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.harness.catalog import Model
 from dsh_switchboard.harness.holdings import Skill

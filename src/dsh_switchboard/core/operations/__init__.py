@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from dsh_switchboard.core.administration import Administration
-from dsh_switchboard.core.authoring import Authoring
-from dsh_switchboard.core.connecting import Connecting
-from dsh_switchboard.core.control import Control
-from dsh_switchboard.core.forgetting import Forgetting
-from dsh_switchboard.core.projects import Projects
-from dsh_switchboard.core.tuning import Tuning
-from dsh_switchboard.core.upkeep import Upkeep
+from dsh_switchboard.core.operations.administration import Administration
+from dsh_switchboard.core.operations.authoring import Authoring
+from dsh_switchboard.core.operations.connecting import Connecting
+from dsh_switchboard.core.operations.control import Control
+from dsh_switchboard.core.operations.forgetting import Forgetting
+from dsh_switchboard.core.operations.posting import Posting
+from dsh_switchboard.core.operations.projects import Projects
+from dsh_switchboard.core.operations.tuning import Tuning
+from dsh_switchboard.core.operations.upkeep import Upkeep
 from dsh_switchboard.text.markdown import render
 
 
-class Operations(Control, Projects, Tuning, Administration, Upkeep, Connecting, Authoring, Forgetting):
+class Operations(
+    Control, Projects, Tuning, Administration, Upkeep, Posting, Connecting, Authoring, Forgetting
+):
     def decide(self, code: str, approved: bool) -> None:
         opened = self.services.asks.decide(self.address, self.person, code, approved)
         self.audit(

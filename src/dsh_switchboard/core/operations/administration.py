@@ -12,9 +12,9 @@ from dsh_switchboard.config.load import TERMINAL
 from dsh_switchboard.config.mistakes import explain_invalid
 from dsh_switchboard.config.settings import ChatSettings
 from dsh_switchboard.core import pairing
-from dsh_switchboard.core.actor import Actor
 from dsh_switchboard.core.conversation import Conversation
 from dsh_switchboard.core.modes import MODES, Mode
+from dsh_switchboard.core.operations.actor import Actor
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.chat import Address, Role

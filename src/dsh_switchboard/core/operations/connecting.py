@@ -10,7 +10,7 @@ from dsh_switchboard.config import setup
 from dsh_switchboard.config.edit import undone_on_error
 from dsh_switchboard.config.load import LOCAL_CHANNELS, Config, load_config
 from dsh_switchboard.config.settings import ChannelSettings
-from dsh_switchboard.core.actor import Actor
+from dsh_switchboard.core.operations.actor import Actor
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.core.tasks import give_time
 from dsh_switchboard.harness.model_check import check_model, list_models

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_switchboard.core.actor import Actor, needing_harness
 from dsh_switchboard.core.files import file_message, file_or_its_path
+from dsh_switchboard.core.operations.actor import Actor, needing_harness
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.harness.rpc import HarnessAway
 from dsh_switchboard.model.chat import Address, Role
