@@ -135,6 +135,9 @@ async def test_a_new_price_leaves_history_alone_and_an_unknown_model_is_estimate
         str(2 * UNCACHED),
     )
     assert re.search(r"tiny .* ≈¥0.50\s+total .* ≈¥1.50", (await own.run("spend", "--by", "model")).stdout)
+    owner = own.telegram.chat(FIRST_OWNER)
+    await member.ask(script({"text": "for free", "uncounted": True}), "for free")
+    await owner.expect("NO_USAGE")
 
 
 async def test_a_schedule_that_loops_is_stopped_and_never_in_silence(own):

@@ -72,3 +72,11 @@ def test_once_caught_up_a_reused_turn_number_is_news():
 )
 def test_the_harness_s_rarer_error_codes_get_their_cause(theirs, ours):
     assert ending_of({"kind": "error", "error": {"code": theirs, "message": "no"}})[1].code == ours
+
+
+@pytest.mark.parametrize(
+    ("written", "said"), [("<think>\nhm\n</think>\n\nParis", "Paris"), ("Write <think>so</think>",) * 2]
+)
+def test_reasoning_left_before_a_reply_is_not_said(written, said):
+    reply = "assistant/message", {"message": {"content": [{"type": "text", "text": written}]}}
+    assert fold(start(1), reply).turn.replies[0].text == said

@@ -71,6 +71,8 @@ class Alerts:
         self.begin(Problem(DISK_FULL)) if is_full else self.end(code=DISK_FULL)
 
     def turn_ended(self, scene: Scene, turn: Turn) -> None:
+        if turn.ending is Ending.COMPLETED and turn.requests and not turn.usage.total:
+            self.begin(Problem("NO_USAGE", turn.requests[-1].model))
         if turn.problem and turn.problem.code == NO_BALANCE:
             self.begin(turn.problem, seen_in=scene.address)
         elif turn.ending is Ending.COMPLETED:

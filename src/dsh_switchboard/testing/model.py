@@ -34,6 +34,8 @@ class Step(TypedDict, total=False):
     hold: str
     """After the text, wait until `release` is called with this name."""
     stop: str
+    uncounted: bool
+    """In the OpenAI format, report no usage."""
     status: int
     """Fail with this HTTP status and `text` as the message, `times` times or always."""
     times: int
@@ -236,5 +238,5 @@ def _openai(step: Step, most_tokens: int) -> Iterator[bytes | str]:
         "prompt_tokens_details": details,
     }
     finish = "length" if most_tokens < OUTPUT else "tool_calls" if "tool" in step else "stop"
-    yield chunk({}, finish, usage=usage)
+    yield chunk({}, finish, usage=None if step.get("uncounted") else usage)
     yield b"data: [DONE]\n\n"
