@@ -86,7 +86,7 @@ async def _history(gateway, group):
         asked = script(call("read_chat", **arguments))
         took = await typical(lambda _, asked=asked: member.ask(asked, "result:", mention=True), warm_up=1)
         yield Row(f"A turn that {name}: 2,000 members, a year of history", took, "ms")
-    forgetting = gateway.owner().ask(f"/forget {_MEMBERS[0]}", "")
+    forgetting = gateway.owner().ask(f"/forget {_MEMBERS[0]} confirm", "")
     yield Row("/forget of one of them", await timed(forgetting), "ms")
 
 

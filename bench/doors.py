@@ -1,6 +1,7 @@
 """Small and large turns through each way in."""
 
 import asyncio
+import logging
 import os
 import random
 from contextlib import AsyncExitStack
@@ -50,6 +51,7 @@ async def doors(gateway):
         "Feishu": Feishu(),
     }
     tasks = {"type": "http", "port": gateway.free_port(), "token": "the benchmark's token"}
+    logging.getLogger("mail.log").setLevel(logging.ERROR)  # the SMTP stand-in's
     usual, long = gateway.model.respond, _long_answer()
     gateway.model.respond = lambda request: (
         {"text": long} if "at length" in request.prompt else usual(request)

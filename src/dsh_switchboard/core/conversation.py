@@ -214,7 +214,11 @@ class Conversation:
         if self._has_had_turn or not self.backlog:
             self._has_had_turn = False
             self._services.slots.release(self)  # to the back of the line
-        return await self._start(next(iter(self.backlog))) if self.backlog else None
+        if self.backlog:
+            return await self._start(next(iter(self.backlog)))
+        for session in self.sessions:
+            await session.rest()
+        return None
 
     def _receive(self) -> None:
         for entry in self.backlog:

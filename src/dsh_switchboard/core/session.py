@@ -142,6 +142,13 @@ class Session:
                     entry.ticket, text, steer=steer, timezone=services.config.timezone, files=files
                 )
 
+    async def rest(self) -> None:
+        """With nothing to do. Only a restricted session has no work that goes on between turns."""
+        if self.record.restricted and self.is_attached and self.harness.is_crowded:
+            async with self._lock:
+                if not (self.has_open_turn or self.running):
+                    await self.detach()
+
     async def detach(self) -> None:
         if self._feed:
             await self._feed.close()

@@ -25,6 +25,8 @@ from dsh_switchboard.text.inert import unbracketed
 
 log = logging.getLogger(__name__)
 
+MANY_FOLLOWERS = 100
+
 
 class Listener(Protocol):
     def connected(self, harness: Harness) -> None: ...
@@ -126,6 +128,11 @@ class Harness:
             await feed.close()
             raise ProblemError("GUARD_MISSING", f"the session runs the preset {feed.preset}")
         return feed
+
+    @property
+    def is_crowded(self) -> bool:
+        """It offers each event of each session to every follower, so all of them slow every turn."""
+        return self._rpc is not None and self._rpc.open_streams > MANY_FOLLOWERS
 
     async def describe(self, session_id: str) -> tuple[str, int]:
         """A session's preset, and the number of its last turn."""

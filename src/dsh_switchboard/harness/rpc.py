@@ -122,6 +122,10 @@ class Rpc:
         self._streams: dict[str, Stream] = {}
         self._reader = asyncio.create_task(self._read())
 
+    @property
+    def open_streams(self) -> int:
+        return len(self._streams)
+
     @classmethod
     @asynccontextmanager
     async def connect(cls, login: Login) -> AsyncIterator[Rpc]:

@@ -8,7 +8,9 @@ import json
 import logging
 import math
 import re
+import secrets
 import time
+from base64 import b64encode
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
@@ -27,6 +29,7 @@ MOST_QUEUED = 5_000
 ANSWER_WITHIN = 15.0
 PROBE_EVERY = 30.0
 _MISSED_BEATS = 3
+_PIECE = 3 << 16
 _TIMED_OUT = re.compile(r"time[d ]*out|超时", re.IGNORECASE)
 
 
@@ -76,8 +79,9 @@ class Link:
         answer = self._calls[echo] = asyncio.get_running_loop().create_future()
         try:
             async with asyncio.timeout(deadline or ANSWER_WITHIN):
+                frame = await _frame({"action": action, "params": params or {}, "echo": echo})
                 with suppress(*NETWORK_ERRORS):  # the reader finds out why
-                    await self._socket.send_json({"action": action, "params": params or {}, "echo": echo})
+                    await self._socket.send_frame(frame, WSMsgType.TEXT)
                 reply = await answer
         except TimeoutError:
             self._probe_due = 0
@@ -154,6 +158,27 @@ class Link:
             self.fail(Unreachable("QQ_OFFLINE"))
         elif isinstance(status, Mapping) and status.get("good") is False:
             self.fail(Unreachable("CHANNEL_DEAF", "the QQ client says that it is not working"))
+
+
+async def _frame(call: Json) -> bytes:
+    """A file's bytes are encoded in pieces and spliced in: in one go, 20 MiB would hold up everything."""
+    files: list[bytes] = []
+    mark = secrets.token_hex()
+
+    def set_aside(content: bytes) -> str:
+        files.append(content)
+        return f"base64://{mark}"
+
+    head, *rest = json.dumps(call, default=set_aside).encode().split(mark.encode())
+
+    def splice() -> bytes:
+        pieces = [head]
+        for content, after in zip(files, rest, strict=True):
+            pieces += (b64encode(content[at : at + _PIECE]) for at in range(0, len(content), _PIECE))
+            pieces.append(after)
+        return b"".join(pieces)
+
+    return await asyncio.to_thread(splice) if files else head
 
 
 def _result(reply: Json) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -51,18 +50,17 @@ class Outflow:
         return await self._post(chat, part, f"send_{chat.kind}_forward_msg", {"messages": nodes})
 
     async def send_file(self, chat: Address, part: Part, content: bytes) -> str:
-        file = "base64://" + base64.b64encode(content).decode()
         if part.manner.is_voice and not part.text:
             with suppress(Refused):  # not every client converts every kind of sound
-                return await self._message(chat, part, [outgoing("record", file=file)])
+                return await self._message(chat, part, [outgoing("record", file=content)])
         if part.is_image:
             mark = [outgoing("text", text=part.text)] if part.text else []
             with suppress(Refused):  # too large or too odd for a picture
-                return await self._message(chat, part, [*mark, outgoing("image", file=file)])
+                return await self._message(chat, part, [*mark, outgoing("image", file=content)])
         if part.text:  # an upload has no caption
             await self._message(chat, part, [outgoing("text", text=part.text + part.file_name)])
         return await self._post(
-            chat, part, f"upload_{chat.kind}_file", {"file": file, "name": part.file_name}
+            chat, part, f"upload_{chat.kind}_file", {"file": content, "name": part.file_name}
         )
 
     async def find_sent(self, chat: Address, part: Part, since: float) -> str:
