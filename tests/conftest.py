@@ -4,8 +4,9 @@ import signal
 
 import pytest
 
+from dsh_switchboard.store.database import open_database
 from tests.support import postgres as postgresql
-from tests.support.gateway import stage
+from tests.support.gateway import Gateway, stage
 
 pytest.register_assert_rewrite("dsh_switchboard.testing.contract")
 # A background job inherits "ignore Ctrl-C", and would pass that on to the commands that tests interrupt.
@@ -34,22 +35,29 @@ def postgres():
         yield server
 
 
-def with_database(gateway, request):
+@pytest.fixture(params=["sqlite", "postgres"])
+async def database(tmp_path, request):
+    url = request.getfixturevalue("postgres").new_schema() if request.param == "postgres" else ""
+    async with open_database(tmp_path / "db", url) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _chosen_database(request):
     if request.config.getoption("--postgres"):
-        gateway.configure(database=request.getfixturevalue("postgres").new_database())
-    return gateway
+        Gateway.server = request.getfixturevalue("postgres")
 
 
 @pytest.fixture(scope="module")
-async def shared(tmp_path_factory, request):
+async def shared(tmp_path_factory):
     """One running gateway for a module. Tests keep apart by using fresh people and groups."""
     async with stage(tmp_path_factory.mktemp("shared")) as gateway:
-        await with_database(gateway, request).start()
+        await gateway.start()
         yield gateway
 
 
 @pytest.fixture
-async def own(tmp_path, request):
+async def own(tmp_path):
     """A gateway for one test to configure, start and break."""
     async with stage(tmp_path) as gateway:
-        yield with_database(gateway, request)
+        yield gateway

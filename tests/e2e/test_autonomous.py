@@ -275,7 +275,7 @@ async def test_on_qq_it_pokes_reacts_lists_members_sends_voice_and_forgets_a_rec
     await gateway.clock.passes()
     first, *_, last = gateway.requests("出来")
     assert "Zed: forwarded news" in first.prompt and "regrettable" not in first.prompt
-    assert gateway.query("SELECT 1 FROM lines WHERE text || coalesce(quote, '') LIKE '%regrettable%'") == []
+    assert "regrettable" not in str(gateway.query("SELECT text, quote FROM lines"))
     assert '"潜水员" id 502, 0 recent' in results(last)[0] and results(last)[3].startswith("Here it is.Image")
     assert qq.called("send_poke") == [{"group_id": 77, "user_id": 502}]
     assert qq.called("set_msg_emoji_like")[0]["emoji_id"] == "128077"
@@ -306,5 +306,7 @@ async def test_a_weak_models_arguments_are_understood_or_clearly_refused(gateway
         ("b", None),
         ("[1]", None),
     ]
-    ((state,),) = gateway.query(f"SELECT state FROM presences WHERE address = 'tg:group:{ann.id}'")
+    ((state,),) = gateway.query(
+        f"SELECT CAST(state AS TEXT) FROM presences WHERE address = 'tg:group:{ann.id}'"
+    )
     assert json.loads(state)["triggers"]["keywords"] == ["tea"]

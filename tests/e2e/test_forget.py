@@ -2,8 +2,6 @@
 
 import hashlib
 import io
-import sqlite3
-from contextlib import closing
 
 import zstandard
 from PIL import Image
@@ -81,9 +79,8 @@ async def test_talk_and_sessions_past_the_retention_period_go_and_agent_sessions
     await member.ask("an old ostrich")
     await owner.ask("an old project")
     await own.stop()
-    with closing(sqlite3.connect(own.home / "switchboard.db")) as db, db:
-        for table, column in (("lines", "at"), ("sessions", "begun_at"), ("inbox", "finished_at")):
-            db.execute(f"UPDATE {table} SET {column} = {column} - 31 * 86400")
+    for table, column in (("lines", "at"), ("sessions", "begun_at"), ("inbox", "finished_at")):
+        own.query(f"UPDATE {table} SET {column} = {column} - 31 * 86400")
     await own.start()
     await until(lambda: len(own.query("SELECT id FROM sessions")) == 1)
     await member.ask("a new day")

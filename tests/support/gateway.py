@@ -15,6 +15,9 @@ FIRST_OWNER = OWNERS[0]
 
 
 class Gateway(Rig):
+    server = None
+    """PostgreSQL, under `pytest --postgres`."""
+
     def __init__(self, folder, model, telegram):
         super().__init__(folder, model)
         self.telegram = telegram
@@ -30,6 +33,8 @@ class Gateway(Rig):
             "allow_groups": list(GROUPS),
         }
         self.config["channels"] = {"tg": channel}
+        if self.server:
+            self.config["database"] = self.server.new_database()
         self._fresh = {ids: iter(ids[1:]) for ids in (OWNERS, OPERATORS, MEMBERS, GROUPS)}
         self._strangers = itertools.count(9000)
 

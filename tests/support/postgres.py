@@ -44,6 +44,11 @@ class Postgres:
         query(self._url("postgres"), f"CREATE DATABASE {(name := f'db{next(self._numbers)}')}")
         return self._url(name)
 
+    def new_schema(self):
+        """Much cheaper, for a test that takes no lock."""
+        query(url := self._url("postgres"), f"CREATE SCHEMA {(name := f's{next(self._numbers)}')}")
+        return f"{url}?options=-csearch_path%3D{name}"
+
     def _url(self, name):
         return f"postgresql://tester:{PASSWORD}@127.0.0.1:{self._port}/{name}"
 

@@ -9,16 +9,14 @@ from dsh_switchboard.model.inbound import Attachment, Message, Quote, Recalled
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.talk import Jotting, Memory, Term
 from dsh_switchboard.store import erasure, inbox, journal, lines, memories, schema, slang
-from dsh_switchboard.store.database import open_database
 
 GROUP, OTHER = Address("c", "group", "1"), Address("c", "group", "2")
 AL, BOB = Person("77", "Al"), Person("88", "Bob")
 
 
 @pytest.fixture
-async def run(tmp_path):
-    async with open_database(tmp_path / "db") as opened:
-        yield opened.run
+def run(database):
+    return database.run
 
 
 def said(ref, sender, text, address=GROUP, **more):

@@ -120,7 +120,7 @@ def numbers_of(db: Connection, address: Address, refs: Collection[str]) -> dict[
     query = select(lines.c.ref, lines.c.id).where(
         lines.c.address == address.key, lines.c.ref.in_(refs), _KEPT
     )
-    return dict(db.execute(query).tuples().all())
+    return dict(db.execute(query).all())
 
 
 def speakers(db: Connection, address: Address) -> list[tuple[Person, int]]:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.talk import Memory, MemoryKind
-from dsh_switchboard.store.schema import memories
+from dsh_switchboard.store.schema import has_id, memories
 
 MOST: dict[MemoryKind, int] = {"topic": 20, "thought": 20, "impression": 200, "note": 400}
 LIFETIMES: dict[MemoryKind, float] = {"topic": 86_400, "thought": 7_200}
@@ -40,5 +40,5 @@ def chats(db: Connection) -> list[Address]:
 
 def remove(db: Connection, chat: Address, memory_id: int | None) -> bool:
     """None for all."""
-    which = () if memory_id is None else (memories.c.id == memory_id,)
+    which = () if memory_id is None else (has_id(memories, memory_id),)
     return bool(db.execute(memories.delete().where(memories.c.address == chat.chat.key, *which)).rowcount)

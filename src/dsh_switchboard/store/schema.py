@@ -17,6 +17,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    literal,
     text,
 )
 
@@ -31,6 +32,11 @@ _SERIAL = BigInteger().with_variant(Integer, "sqlite")
 def under(table: Table, prefix: str) -> ColumnElement[bool]:
     """Its address starts so. As a range, which an index serves and in which case counts."""
     return (table.c.address >= prefix) & (table.c.address < prefix[:-1] + chr(ord(prefix[-1]) + 1))
+
+
+def has_id(table: Table, guess: int) -> ColumnElement[bool]:
+    """For a number from a model, which PostgreSQL would refuse if the column could not hold it."""
+    return table.c.id == literal(guess, BigInteger)
 
 
 def in_chat(table: Table, chat: Address) -> ColumnElement[bool]:

@@ -57,8 +57,9 @@ def candidates_by_chat(db: Connection) -> dict[str, int]:
     query = select(slang.c.address, func.count().filter(slang.c.status == "candidate")).group_by(
         slang.c.address
     )
-    return dict(db.execute(query).tuples().all())
+    return dict(db.execute(query).all())
 
 
 def _named(chat: Address, term: str) -> tuple[ColumnElement[bool], ...]:
-    return slang.c.address == chat.chat.key, func.lower(slang.c.term) == func.lower(term)
+    """The column's `lower` knows ASCII only. On a parameter, PostgreSQL's would know more."""
+    return slang.c.address == chat.chat.key, func.lower(slang.c.term) == term.encode().lower().decode()

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.talk import Sticker
 from dsh_switchboard.store.database import insert
-from dsh_switchboard.store.schema import stickers
+from dsh_switchboard.store.schema import has_id, stickers
 
 MOST = 200  # for each chat, and of the owner's
 _LISTED = select(stickers.c.id, stickers.c.address, stickers.c.note, stickers.c.uses)
@@ -47,25 +47,25 @@ def owned_by(db: Connection, chat: Address | None) -> list[Sticker]:
 
 def content_of(db: Connection, sticker_id: int, chat: Address | None = None) -> bytes | None:
     """Given a chat, only of one that it may use."""
-    query = select(stickers.c.content).where(stickers.c.id == sticker_id)
+    query = select(stickers.c.content).where(has_id(stickers, sticker_id))
     content: bytes | None = db.scalar(query.where(_usable_in(chat)) if chat else query)
     return content
 
 
 def count_use(db: Connection, sticker_id: int) -> None:
-    db.execute(stickers.update().where(stickers.c.id == sticker_id).values(uses=stickers.c.uses + 1))
+    db.execute(stickers.update().where(has_id(stickers, sticker_id)).values(uses=stickers.c.uses + 1))
 
 
 def annotate(db: Connection, sticker_id: int, note: str, chat: Address | None = None) -> bool:
     """Given a chat, only its own: a note on the owner's would be read in every other."""
     own = (stickers.c.address == chat.chat.key,) if chat else ()
     return bool(
-        db.execute(stickers.update().where(stickers.c.id == sticker_id, *own), {"note": note}).rowcount
+        db.execute(stickers.update().where(has_id(stickers, sticker_id), *own), {"note": note}).rowcount
     )
 
 
 def remove(db: Connection, sticker_id: int) -> None:
-    db.execute(stickers.delete().where(stickers.c.id == sticker_id))
+    db.execute(stickers.delete().where(has_id(stickers, sticker_id)))
 
 
 def _usable_in(chat: Address) -> ColumnElement[bool]:

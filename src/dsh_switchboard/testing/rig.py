@@ -127,7 +127,7 @@ class Rig:
         return (self.folder / "output").read_text(encoding="utf-8")
 
     def query(self, sql: str) -> list[Any]:
-        with closing(sqlite3.connect(self.home / "switchboard.db")) as db:
+        with closing(sqlite3.connect(self.home / "switchboard.db", isolation_level=None)) as db:
             return db.execute(sql).fetchall()
 
     def requests(self, fragment: str) -> list[ModelRequest]:
