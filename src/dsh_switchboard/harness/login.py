@@ -31,7 +31,14 @@ def signed_cookie(secret: str, url: str) -> str:
         raise ProblemError(
             "HARNESS_LOGIN", "its key is not one that `switchboard harness key` prints"
         ) from None
-    authority, issued = URL(url).host_port_subcomponent or "", int((time.time() - _SKEW) * 1000)
+    host = URL(url).host_port_subcomponent or ""
+    # A Harness that serves TLS itself wants the second, and one behind a proxy the first.
+    audiences = (host, f"https://{host}") if URL(url).scheme == "https" else (host,)
+    return "; ".join(_cookie_for(audience, key) for audience in audiences)
+
+
+def _cookie_for(authority: str, key: bytes) -> str:
+    issued = int((time.time() - _SKEW) * 1000)
     claims = {
         "version": 1,
         "authority": authority,
