@@ -5,7 +5,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends bubblewrap ca-certificates curl git \
     && rm -rf /var/lib/apt/lists/*
 
-# For speech recognition: --build-arg EXTRAS='[voice]'
+# For speech recognition or PostgreSQL: --build-arg EXTRAS='[voice,postgres]'
 ARG EXTRAS=""
 RUN --mount=type=bind,target=/source \
     pip install --no-cache-dir --constraint /source/constraints.txt "/source${EXTRAS}"
@@ -21,6 +21,8 @@ RUN printf 'workspace = "/workspace"\n\n[console]\nhost = "0.0.0.0"\n' > /data/c
 VOLUME ["/data", "/workspace"]
 
 EXPOSE 3100
-HEALTHCHECK --start-period=60s CMD ["curl", "--fail", "--silent", "--noproxy", "*", "http://127.0.0.1:3100/healthz"]
+# A standby has no port, and is healthy.
+HEALTHCHECK --start-period=60s CMD grep -qs '^Standing by' "$SWITCHBOARD_HOME/gateway.waiting" \
+    || curl --fail --silent --noproxy '*' http://127.0.0.1:3100/healthz
 ENTRYPOINT ["switchboard"]
 CMD ["run"]

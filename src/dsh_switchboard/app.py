@@ -14,7 +14,7 @@ from dsh_switchboard.commands import COMMANDS
 from dsh_switchboard.commands.help import menus
 from dsh_switchboard.config.home import write_private
 from dsh_switchboard.config.load import CONSOLE, LOCAL_CHANNELS, TERMINAL, Config
-from dsh_switchboard.config.lock import sole_instance
+from dsh_switchboard.config.lock import note_waiting, sole_instance
 from dsh_switchboard.console import Console
 from dsh_switchboard.console.channel import BROWSER_RULES, BrowserChannel
 from dsh_switchboard.core.agendas import Agendas
@@ -31,7 +31,7 @@ from dsh_switchboard.core.intake import Intake
 from dsh_switchboard.core.links import Link
 from dsh_switchboard.core.observers import TurnLog
 from dsh_switchboard.core.progress import PROGRESS_NOTE
-from dsh_switchboard.core.reloading import follow_config, read_afresh
+from dsh_switchboard.core.reloading import catch_up, follow_config, read_afresh
 from dsh_switchboard.core.seams import Tool
 from dsh_switchboard.core.services import Controls, Services
 from dsh_switchboard.core.session import Session
@@ -69,15 +69,17 @@ Restart = Callable[[Config], None]
 
 @asynccontextmanager
 async def run_gateway(
-    config: Config, announce: Announce, restart: Restart | None = None
+    config: Config, announce: Announce, restart: Restart | None = None, role: Role = "script"
 ) -> AsyncIterator[wire.Contact]:
     """Without `restart` it serves one terminal or script: the other channels stay off."""
-    role: Role = "script" if restart is None else "standby" if config.settings.standby else "gateway"
     async with AsyncExitStack() as stack:
         stack.enter_context(sole_instance(config.home))
         database = await stack.enter_async_context(
-            open_database(config.home.database, config.database_url, role)
+            open_database(config.home.database, config.database_url, role, partial(note_waiting, config.home))
         )
+        note_waiting(config.home, "")
+        if restart:
+            catch_up(config)
         yield await _Gateway(config, database, announce, restart).start(stack, terminal_only=restart is None)
 
 
@@ -90,7 +92,7 @@ class _Gateway:
         services = self._services = self._assemble(config, database)
         conversations = self._conversations = Conversations(services)
         for harness in services.hosts:
-            harness.listener = conversations
+            harness.listener, harness.is_ours = conversations, lambda: database.backend.is_held
         tools: tuple[Tool[Any], ...] = (PROGRESS_NOTE, services.agendas.tool, *file_tools(services))
         services.tools.update({tool.name: tool for tool in tools})
         budget = BudgetGate(services)
@@ -243,6 +245,7 @@ class _Gateway:
 
     def _on_new_settings(self) -> None:
         self._meter.read_prices()
+        self._services.slots.grant()
         self._company.start()
 
     async def _on_moved(self, old: Address, new: Address) -> None:

@@ -9,6 +9,7 @@ import pytest
 from dsh_switchboard.testing import script
 from dsh_switchboard.testing.steps import hold
 from dsh_switchboard.testing.waiting import until
+from tests.support.gateway import FIRST_OWNER
 
 
 @pytest.fixture
@@ -38,6 +39,7 @@ def fill(home, spare=0):
 async def test_nothing_is_confirmed_or_lost_while_the_disk_is_full(small_disk, own):
     await own.start()
     working, sender, early, late = own.member(), own.owner(), own.member(), own.member()
+    owner = own.telegram.chat(FIRST_OWNER)
     working.say(script(hold("full")))
     await own.model_hears('"hold": "full"')
 
@@ -47,7 +49,8 @@ async def test_nothing_is_confirmed_or_lost_while_the_disk_is_full(small_disk, o
     document = own.telegram.file(content, file_name="big.bin")
     own.telegram.push(message=sender.message(caption="keep this", document=document))
     await until(lambda: "big.bin" in own.output and "DISK_FULL" in own.output, lambda: own.output)
-    assert not own.requests("stored")
+    await owner.expect("DISK_FULL")
+    assert not own.requests("stored") and len(owner.texts) == 1
     filler.unlink()
     await early.expect("echo: stored")
     await sender.expect("echo: keep this")
@@ -59,6 +62,7 @@ async def test_nothing_is_confirmed_or_lost_while_the_disk_is_full(small_disk, o
     late.say("sent while full")
     own.model.release("full")
     await until(lambda: "disk is full); trying again" in own.output, lambda: own.output)
+    await until(lambda: len(owner.texts) == 2)  # though the outbox cannot be written
     assert len(own.telegram.unconfirmed) == 1 and late.texts == []
     filler.unlink()
     await late.expect("echo: sent while full")

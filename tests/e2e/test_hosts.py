@@ -1,11 +1,17 @@
 """Several Harnesses behind one gateway."""
 
 import asyncio
+import json
 from collections import Counter
 from contextlib import AsyncExitStack
 
+import aiohttp
 import pytest
 
+from dsh_switchboard.config.variables import harness_credentials
+from dsh_switchboard.harness.presets import ENDPOINT_CREDENTIAL
+from dsh_switchboard.harness.rpc import HarnessAway, Login, Rpc
+from dsh_switchboard.net.tls import self_signed
 from dsh_switchboard.testing import script
 from dsh_switchboard.testing.steps import call, shell
 from dsh_switchboard.testing.waiting import until
@@ -15,11 +21,13 @@ from tests.support.own_harness import OwnHarness
 
 @pytest.fixture(scope="module")
 async def pair(tmp_path_factory):
-    """Both are set up as if on other machines, so their plugins call us over TLS."""
+    """Both are set up as if on other machines, so their plugins call us over TLS. One serves https."""
     async with stage(tmp_path_factory.mktemp("hosts")) as gateway, AsyncExitStack() as stack:
-        hosts = {name: OwnHarness(gateway, name) for name in ("north", "south")}
+        hosts = {name: OwnHarness(gateway, name, https=name == "south") for name in ("north", "south")}
         await asyncio.gather(*(stack.enter_async_context(host.running()) for host in hosts.values()))
-        tables = {name: await host.as_remote() for name, host in hosts.items()}
+        tables = dict(
+            zip(hosts, await asyncio.gather(*map(OwnHarness.as_remote, hosts.values())), strict=True)
+        )
         gateway.configure(harnesses=tables, plugin_address=f"127.0.0.1:{gateway.free_port()}")
         await gateway.start()
         await both_ready(gateway)
@@ -27,11 +35,10 @@ async def pair(tmp_path_factory):
 
 
 async def both_ready(gateway):
-    owner = gateway.owner()
-    for _ in range(400):
-        if (await owner.ask("/doctor", "Harness")).text.count("0.2.1-rc.2") >= 2:
-            return
-    pytest.fail(owner.texts[-1])
+    """The vitals wait for the first attempt on each host."""
+    url, headers = f"{gateway.contact['url']}/vitals", {"Authorization": f"Bearer {gateway.contact['token']}"}
+    async with aiohttp.request("GET", url, headers=headers) as reply:
+        assert [host["problem"] for host in (await reply.json())["harnesses"].values()] == [None, None]
 
 
 def host_of(gateway, hosts, fragment):
@@ -81,6 +88,25 @@ async def test_files_travel_both_ways_and_the_guard_holds(pair):
     await owner.ask(script(shell("echo made > made.txt"), call("send_file", path="made.txt")), "result:")
     assert (await until(lambda: [m.file for m in owner.messages if m.file]))[0].content == b"made\n"
     await member.ask(script(shell("true")), "not available in this chat")
+
+
+async def test_each_side_refuses_a_certificate_that_it_was_not_given(pair):
+    gateway, hosts = pair
+    (other := gateway.folder / "other.pem").write_bytes(self_signed()[0])
+    for ca_file, said in ((None, "verify failed"), (other, "verify failed"), (gateway.home, "ca_file")):
+        with pytest.raises(HarnessAway, match=said):
+            async with Rpc.connect(Login(hosts["south"].url, ca_file=ca_file)):
+                pass
+
+    await (owner := gateway.owner()).ask("the right certificate")
+    host = hosts[host_of(gateway, hosts, "the right certificate")]
+    right = harness_credentials(host.home)["refs"][ENDPOINT_CREDENTIAL]
+    wrong = json.dumps(json.loads(right) | {"certificate": other.read_text()})
+    async with host.browser() as browser:
+        await browser.rpc.call("credentials/set", ref=ENDPOINT_CREDENTIAL, value=wrong)
+        await owner.ask("another certificate", "⚠️")
+        await browser.rpc.call("credentials/set", ref=ENDPOINT_CREDENTIAL, value=right)
+    assert not gateway.requests("another certificate")
 
 
 async def test_strangers_and_shells_never_share_a_host(pair):

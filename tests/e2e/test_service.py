@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from dsh_switchboard.store.postgres import connect_to_server, take_lock
 from dsh_switchboard.testing import script
 from dsh_switchboard.testing.rig import KEY
 from dsh_switchboard.testing.waiting import until
@@ -71,6 +72,18 @@ async def test_under_systemd_it_gets_this_shells_secrets_and_path_and_runs_once(
     assert (await own.run("service", "uninstall")).returncode == 0
     assert not unit.exists() and not (own.home / "gateway.json").exists()
     assert "has no service" in (await own.run("service", "status")).stderr
+
+
+async def test_one_that_stands_by_is_installed_and_says_so(own, system, postgres):
+    use(own, "linux")
+    host = {"url": "http://127.0.0.1:1", "home": "/far", "key": "unused-key"}
+    own.configure(database=(url := postgres.new_database()), standby=True, harnesses={"far": host})
+    with connect_to_server(url) as active:
+        assert take_lock(active)
+        installed = await own.run("service", "install", "--save-secrets")
+        assert installed.returncode == 0 and ": standing by\n" in installed.stdout, installed
+        assert (await own.run("service", "uninstall")).returncode == 0
+    assert not (own.home / "gateway.waiting").exists()
 
 
 @pytest.mark.parametrize("platform", ["darwin", "win32"])

@@ -1,9 +1,11 @@
 """Two gateways on one PostgreSQL database: one is active, and the other takes over."""
 
 import asyncio
+import re
 import signal
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,8 @@ from dsh_switchboard.testing.steps import hold
 from dsh_switchboard.testing.waiting import until
 from tests.support.gateway import Gateway, stage
 from tests.support.own_harness import OwnHarness
+
+DOCKERFILE = Path(__file__).parents[2] / "Dockerfile"
 
 
 @pytest.fixture(scope="module")
@@ -47,8 +51,16 @@ async def pair(twins):
     twins.reverse()
 
 
+def is_healthy_in_docker(gateway):
+    """The half of the image's check that is for a gateway with no port."""
+    check = re.search(r"HEALTHCHECK .* CMD (.*) \\", DOCKERFILE.read_text())[1]
+    return subprocess.run(["sh", "-c", check], env=gateway.env, check=False).returncode == 0
+
+
 async def test_the_standby_answers_all_that_a_killed_gateway_left(pair):
     active, standby = pair
+    dismissed = active.owner()
+    standby.configure(channels={"tg": {"deny_users": [dismissed.id]}})  # while it stands by
     chats = [new() for new in (active.owner, active.member) for _ in range(10)]
     asked = {chat: [f"{chat.id}-{number}" for number in range(5)] for chat in chats}
     for chat in chats:
@@ -65,6 +77,7 @@ async def test_the_standby_answers_all_that_a_killed_gateway_left(pair):
         file.unlink()
     active.model.release("before the file")
 
+    dismissed.say("still an owner?")
     await active.member().ask("anyone there?")
     await standby.settled()
     for chat in chats:
@@ -72,7 +85,7 @@ async def test_the_standby_answers_all_that_a_killed_gateway_left(pair):
         assert list(dict.fromkeys(text.split()[-1] for text in answers)) == asked[chat]
         assert max(Counter(text for text in answers if "↻" not in text).values()) == 1
         assert not any("Working" in text or "⚠️" in text for text in chat.texts)
-    assert "echo: read this" in with_file.texts
+    assert "echo: read this" in with_file.texts and not dismissed.texts
     assert [file.read_text() for file in standby.home.glob("files/*/*/*")] == ["the figures are in"]
     assert not standby.query("SELECT 1 FROM inbox_files")
 
@@ -102,13 +115,25 @@ async def test_a_frozen_gateway_is_replaced_and_sends_nothing_when_it_wakes(pair
     assert [text[0] for text in chat.texts] == ["a", "↻", "b", "c", "e"]
 
 
-async def test_one_of_them_goes_on_after_the_database_restarts(pair, postgres):
+async def test_commands_say_what_it_waits_for_and_one_goes_on_after_the_database_restarts(pair, postgres):
     active, standby = pair
     chat = active.member()
     await chat.ask("before")
+    assert is_healthy_in_docker(standby)
+    doctor, *refused = await asyncio.gather(
+        *(
+            standby.run(*words)
+            for words in (["doctor"], ["console"], ["chat", "hi"], ["send", "tg:group:1", "hi"])
+        )
+    )
+    assert "✓ The gateway is standing by" in doctor.stdout and "✓ Database" in doctor.stdout, doctor.stdout
+    assert all(each.returncode == 1 and "is standing by" in each.stderr for each in refused)
+
     postgres.stop()
     chat.say("meanwhile")
     await until(lambda: "cannot be reached" in active.output, lambda: active.output)
+    await until(lambda: not is_healthy_in_docker(standby))
+    assert "waiting for its database" in (await standby.run("console")).stderr
     postgres.start()
     await chat.expect("echo: meanwhile")
     await standby.settled()

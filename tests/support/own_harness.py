@@ -4,11 +4,14 @@ import asyncio
 import re
 import subprocess
 from contextlib import asynccontextmanager
+from ipaddress import ip_address
 
 import deepseek_harness_runtime
+from cryptography import x509
 
 from dsh_switchboard.harness.feed import Feed
 from dsh_switchboard.harness.rpc import Login, Rpc
+from dsh_switchboard.net.tls import self_signed
 from dsh_switchboard.testing.rig import KEY
 from dsh_switchboard.testing.waiting import until
 
@@ -21,10 +24,13 @@ SETTINGS = """\
 
 
 class OwnHarness:
-    def __init__(self, gateway, name="dsh"):
+    def __init__(self, gateway, name="dsh", *, https=False):
         self.home, self.token, self._gateway, self.process = gateway.folder / name, "", gateway, None
         self.port = gateway.free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"{'https' if https else 'http'}://127.0.0.1:{self.port}"
+        self.pem = self.home.with_suffix(".pem") if https else None
+        if https:
+            self.pem.write_bytes(b"".join(self_signed(x509.IPAddress(ip_address("127.0.0.1")))))
         (self.home / "profiles" / "web").mkdir(parents=True)
         (self.home / "profiles" / "web" / "cordis.patch.yml").write_text(SETTINGS)
 
@@ -45,9 +51,10 @@ class OwnHarness:
             "DEEPSEEK_SEARCH_BASE_URL": model,
         }
         runtime = deepseek_harness_runtime.resolve_bundled_launch_args("exe")
+        tls = ["--tls-cert", self.pem, "--tls-key", self.pem] if self.pem else []
         with output.open("wb") as log:
             self.process = await asyncio.create_subprocess_exec(
-                *runtime, "--profile", "web", "--no-open", "--port", str(self.port),
+                *runtime, "--profile", "web", "--no-open", "--port", str(self.port), *tls,
                 env=env, cwd=self.home, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
             )  # fmt: skip
         self.token = (
@@ -63,7 +70,8 @@ class OwnHarness:
         """Its [harnesses.NAME] table, by the steps in the manual."""
         assert (await self._gateway.run("harness", "install", "--home", str(self.home))).returncode == 0
         key = await self._gateway.run("harness", "key", "--home", str(self.home))
-        return {"url": self.url, "home": str(self.home), "key": key.stdout.strip()}
+        table = {"url": self.url, "home": str(self.home), "key": key.stdout.strip()}
+        return table | {"ca_file": str(self.pem)} if self.pem else table
 
     def holds(self, session_id):
         return any(self.home.glob(f"sessions/*/{session_id}"))
@@ -79,7 +87,7 @@ class OwnHarness:
 
     @asynccontextmanager
     async def browser(self):
-        async with Rpc.connect(Login(self.url, self.token)) as rpc:
+        async with Rpc.connect(Login(self.url, self.token, ca_file=self.pem)) as rpc:
             yield Browser(rpc, self._gateway.folder)
 
 

@@ -18,13 +18,6 @@ from dsh_switchboard.store.schema import metadata
 from dsh_switchboard.testing.waiting import until
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-async def database(tmp_path, request):
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else ""
-    async with open_database(tmp_path / "db", url) as opened:
-        yield opened
-
-
 def entry(message_id, text="🐋"):
     quote = Quote(Person("8", "Бо", is_bot=True), "said")
     return Entry(
@@ -63,7 +56,8 @@ async def test_any_text_is_stored(database):
 
 
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)
-async def test_a_full_disk_holds_a_write_until_there_is_room(database, caplog):
+async def test_a_full_disk_holds_a_write_until_there_is_room(database, caplog, monkeypatch):
+    monkeypatch.setattr("dsh_switchboard.store.database._WAIT_FOR_ROOM", 0.01)
     room = [1]
 
     def store(db):

@@ -13,6 +13,7 @@ from dsh_switchboard import __version__
 from dsh_switchboard.app import run_gateway
 from dsh_switchboard.cli.process import has_terminal, read_config, run_until_signal, start_logging
 from dsh_switchboard.config.load import Config
+from dsh_switchboard.store.backend import Role
 
 log = logging.getLogger(__name__)
 
@@ -27,11 +28,13 @@ def run() -> None:
 
 
 async def _serve(config: Config) -> None:
+    alone: Role = "gateway"
     while True:
         start_logging(config, on_screen=logging.INFO)
         next_config: asyncio.Future[Config] = asyncio.Future()
         restart = partial(_restart_into, next_config)
-        async with run_gateway(config, lambda text: typer.echo(f"\n{text}\n"), restart) as contact:
+        role, alone = "standby" if config.settings.standby else alone, "returning"
+        async with run_gateway(config, lambda text: typer.echo(f"\n{text}\n"), restart, role) as contact:
             log.info("Switchboard %s is running on %s. Ctrl-C stops it.", __version__, config.home.path)
             log.info("The console is at %s; `switchboard console` logs you in.", contact.url)
             if not config.has_model:

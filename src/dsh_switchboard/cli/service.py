@@ -33,7 +33,7 @@ def uninstall() -> None:
 
 @app.command()
 def status() -> None:
-    """Say how it is, with its last output. The status is 0 if it is running."""
+    """Say how it is, with its last output. The status is 0 if it is running or standing by."""
     from dsh_switchboard.cli import service_control
 
     service_control.status()

@@ -10,7 +10,7 @@ import typer
 from dsh_switchboard.cli.process import read_config
 from dsh_switchboard.config.edit import save_secret
 from dsh_switchboard.config.home import Home
-from dsh_switchboard.config.lock import is_running
+from dsh_switchboard.config.lock import STANDING_BY, is_running, why_waiting
 from dsh_switchboard.model.problem import SetupError
 from dsh_switchboard.store.logbook import Logbook
 from dsh_switchboard.terminal.wire import CONTACT
@@ -81,24 +81,33 @@ def _require_no_other_gateway(home: Home) -> None:
 
 
 def _await_start(manager: Manager) -> None:
-    runner = Runner(manager.home)
+    home, runner = manager.home, Runner(manager.home)
     if wait_until(runner.is_running, _READY_WITHIN):
         # An attached Harness may well be off, so listening is enough.
         expected = (200, 503) if read_config().is_attached else (200,)
-        wait_until(lambda: not runner.is_running() or _health(manager.home) in expected, _READY_WITHIN)
+        wait_until(
+            lambda: not runner.is_running() or bool(why_waiting(home)) or _health(home) in expected,
+            _READY_WITHIN,
+        )
     raise typer.Exit(0 if _show(manager) else 1)
 
 
 def _show(manager: Manager) -> bool:
-    """False unless it is running."""
+    """False unless it is running or standing by."""
     runner = Runner(manager.home)
-    health = _health(manager.home) if runner.is_running() else None
-    states = {None: "not running", 0: "starting, or not answering", 200: "running"}
-    typer.echo(f"{manager.name}: {states.get(health, 'running, but its Harness is not ready')}")
+    state, is_well = _state(manager.home) if runner.is_running() else ("not running", False)
+    typer.echo(f"{manager.name}: {state}")
     typer.echo(f"Defined in {manager.file}")
     if lines := Logbook(runner.output).last(_LAST_LINES, bool):
         typer.echo("\n".join(["", *map(reveal, lines)]))
-    return bool(health)
+    return is_well
+
+
+def _state(home: Home) -> tuple[str, bool]:
+    if reason := why_waiting(home):
+        return ("standing by", True) if reason == STANDING_BY else ("waiting for its database", False)
+    states, health = {0: "starting, or not answering", 200: "running"}, _health(home)
+    return states.get(health, "running, but its Harness is not ready"), bool(health)
 
 
 def _health(home: Home) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,6 +76,20 @@ class Home:
     def contact(self) -> Path:
         """Where the running gateway listens, and its token."""
         return self.path / "gateway.json"
+
+    @property
+    def waiting(self) -> Path:
+        """Why a gateway does not listen yet. Docker's health check reads it too."""
+        return self.path / "gateway.waiting"
+
+    def stamp(self) -> tuple[tuple[int, ...], ...]:
+        """It changes when config.toml or .env does, or who may read them."""
+        stamps = []
+        for path in (self.config, self.dotenv):
+            with suppress(OSError):
+                stat = path.stat()
+                stamps.append((stat.st_mtime_ns, stat.st_size, stat.st_mode, stat.st_uid))
+        return tuple(stamps)
 
 
 def write_private(path: Path, text: str, encoding: str = "utf-8") -> None:

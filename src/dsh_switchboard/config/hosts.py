@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args
 
-from pydantic import BeforeValidator, SecretStr
+from pydantic import BeforeValidator, SecretStr, ValidationInfo, field_validator
 from yarl import URL
 
 from dsh_switchboard.config.mistakes import Mistake
@@ -19,13 +19,21 @@ DEFAULT_HOST = "default"
 
 class HostSettings(Section):
     url: WebAddress | None = None
-    home: Folder | None = None
     token: SecretStr = SecretStr("")
     key: SecretStr = SecretStr("")
     """Its signing key, for one whose home cannot be read from here."""
+    home: Folder | None = None
     ca_file: Folder | None = None
     restart_command: Command = ()
     modes: Annotated[tuple[ModeName, ...], BeforeValidator(as_list)] = ()
+
+    @field_validator("home", mode="before")
+    @classmethod
+    def _is_spelled_out(cls, home: Any, known: ValidationInfo) -> Any:
+        """It would name a folder of this machine, and leave the real one unguarded."""
+        if known.data.get("key") and str(home).lstrip().startswith("~"):
+            raise ValueError("with key, write its full path on that machine, without ~")
+        return home
 
     @property
     def is_remote(self) -> bool:

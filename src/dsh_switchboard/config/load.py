@@ -65,6 +65,8 @@ class Config:
     secrets: Secrets
     missing: dict[str, str]
     """By channel: the credential that it lacks."""
+    stamp: object = None
+    """The home's, from just before this was read."""
 
     def adopt(self, fresh: Config) -> list[str]:
         """Take what can change while a gateway runs, channels apart. Returns what must wait for a restart."""
@@ -150,7 +152,7 @@ class Config:
 
 
 def load_config(home: Home, settings_model_of: SettingsModelOf) -> Config:
-    source = read_text(home.config)
+    stamp, source = home.stamp(), read_text(home.config)
     variables = Variables(home)
     unset: dict[KeyPath, str] = {}
     try:
@@ -177,6 +179,7 @@ def load_config(home: Home, settings_model_of: SettingsModelOf) -> Config:
         timezone=settings.timezone or _local_time_zone(),
         secrets=Secrets([deepseek.key, *_secrets_in(settings, proxy)]),
         missing=dict(_missing_credentials(settings, unset)),
+        stamp=stamp,
     )
 
 
@@ -335,4 +338,5 @@ def _secrets_in(settings: Settings, proxy: Proxy) -> Iterator[str]:
         *(channel.proxy for channel in settings.channels.values()),
     ):
         yield from filter(None, (URL(address or "").password, URL(address or "").raw_password))
+    yield URL(settings.database.get_secret_value()).query.get("password", "")
     yield from (value for name, value in settings.harness.env.items() if _SECRET_NAME.search(name))

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
 
-from dsh_switchboard.config.home import Home
+from dsh_switchboard.config.home import Home, write_private
 from dsh_switchboard.model.problem import SetupError
+
+STANDING_BY = "Standing by: another gateway is active."
 
 
 class AlreadyRunning(SetupError):
@@ -27,11 +29,30 @@ def sole_instance(home: Home) -> Iterator[None]:
             "Stop it first, or set SWITCHBOARD_HOME to another folder."
         ) from None
     with lock:
-        home.contact.unlink(missing_ok=True)
+        _clear_signs(home)
         try:
             yield
         finally:
-            home.contact.unlink(missing_ok=True)
+            _clear_signs(home)
+
+
+def _clear_signs(home: Home) -> None:
+    home.contact.unlink(missing_ok=True)
+    home.waiting.unlink(missing_ok=True)
+
+
+def note_waiting(home: Home, reason: str) -> None:
+    """For the other commands, since a gateway without its database has no port. Empty once it has it."""
+    with suppress(OSError):
+        write_private(home.waiting, reason) if reason else home.waiting.unlink()
+
+
+def why_waiting(home: Home) -> str:
+    """Empty unless a gateway on this home stands by, or waits for its database."""
+    with suppress(OSError):
+        if (reason := home.waiting.read_text(encoding="utf-8")) and is_running(home):
+            return reason
+    return ""
 
 
 def is_running(home: Home) -> bool:

@@ -43,6 +43,10 @@ def _secret_address(*schemes: str) -> Callable[[SecretStr], SecretStr]:
     def check(address: SecretStr) -> SecretStr:
         if address and address.get_secret_value().partition("://")[0] not in schemes:
             raise ValueError(f"write a full address, starting with {schemes[0]}://")
+        try:
+            URL(address.get_secret_value())
+        except ValueError:  # its message may quote the password
+            raise ValueError("write one host, and any / ? # or @ in a password as %2F %3F %23 %40") from None
         return address
 
     return check

@@ -50,22 +50,21 @@ class Alerts:
 
     def tell(self, problem: Problem, where: str = "") -> None:
         """Of something that happened: at most once an hour."""
-        if (problem.code, where) not in self._standing and self._events.take(
-            (problem.code, where), time.monotonic()
-        ):
-            self._announce(problem, where)
+        if (key := (problem.code, where)) not in self._standing and self._events.take(key, time.monotonic()):
+            self.announce(problem, where)
 
     def begin(self, problem: Problem, where: str = "", seen_in: Address | None = None) -> None:
-        """Of a state that lasts until `end`."""
-        if (key := (problem.code, where)) not in self._standing and self._outages.take(key, time.monotonic()):
+        """Of a state that lasts until `end`. A send may have run into it first, and told of it."""
+        now = time.monotonic()
+        if (key := (problem.code, where)) not in self._standing and self._outages.take(key, now):
             self._standing.add(key)
-            self._announce(problem, where, seen_in)
+            if not self._events.is_spent(key, now):
+                self.announce(problem, where, seen_in)
 
     def end(self, *, code: str = "", where: str = "") -> None:
-        if self._standing:
-            self._standing = {
-                key for key in self._standing if key[0] != code and not (where and key[1] == where)
-            }
+        for key in [key for key in self._standing if key[0] == code or (where and key[1] == where)]:
+            self._standing.remove(key)
+            self._events.forget(key)
 
     def disk_is_full(self, is_full: bool) -> None:
         self.begin(Problem(DISK_FULL)) if is_full else self.end(code=DISK_FULL)
@@ -76,7 +75,7 @@ class Alerts:
         elif turn.ending is Ending.COMPLETED:
             self.end(code=NO_BALANCE)
 
-    def _announce(self, problem: Problem, where: str, seen_in: Address | None = None) -> None:
+    def announce(self, problem: Problem, where: str = "", seen_in: Address | None = None) -> None:
         log.warning("%s%s", f"{where}: " if where else "", for_log(problem))
         if (chat := self._reachable_owner()) and chat != seen_in:
             message = Outgoing(

@@ -146,7 +146,8 @@ class Conversation:
                 if self.address.is_task:  # it stays in its workspace after /new
                     for earlier in (await self._services.database.run(sessions.all_of, self.address))[:1]:
                         record.folder = earlier.folder
-                await self._services.database.run(sessions.make_current, record)
+                with services.slots.expecting(harness.name):
+                    await self._services.database.run(sessions.make_current, record)
                 current = self._current = self.session(record)
             return current
 

@@ -173,6 +173,7 @@ async def _noted_as_tried(route: Route, parcel: Parcel) -> AsyncIterator[None]:
         parcel.tried_at, is_stored, parcel.is_next = time.time(), parcel.is_next, False
         if not is_stored:
             await route.database.run(outbox.set_tried_at, parcel, parcel.tried_at)
+    await route.database.held()  # the lane has looked, but a search or an edit may have taken long since
     try:
         yield
     except ChannelError as error:

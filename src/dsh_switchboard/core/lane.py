@@ -19,7 +19,7 @@ from dsh_switchboard.net.backoff import Backoff
 log = logging.getLogger(__name__)
 
 _SPARE_SHARE = 0.5  # of a rate limit, the most that progress may use
-_IDLE, _LOCK_IN_DOUBT = 60.0, 0.1
+_IDLE = 60.0
 
 
 class Lane:
@@ -75,7 +75,7 @@ class Lane:
                 if not await wait_for(self._wake, _IDLE) and not self._wake.is_set():
                     return
             elif not self._route.database.backend.is_held:
-                await asyncio.sleep(_LOCK_IN_DOUBT)
+                await self._route.database.held()
             elif (wait := self._wait()) > 0:
                 await wait_for(self._wake, wait)
             else:

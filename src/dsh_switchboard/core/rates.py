@@ -45,6 +45,9 @@ class Allowance:
     def is_spent(self, key: Hashable, now: float) -> bool:
         return key in self._pacers and self._pacers[key].wait(now) > 0
 
+    def forget(self, key: Hashable) -> None:
+        self._pacers.pop(key, None)
+
     def take(self, key: Hashable, now: float) -> bool:
         known = self._pacers.pop(key, None)
         pacer = self._pacers[key] = known or Pacer([self._rate])

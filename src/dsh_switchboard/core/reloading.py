@@ -34,31 +34,39 @@ def read_afresh(config: Config) -> Config:
         if config.settings.channels and not read_text(config.home.config).strip():
             raise SetupError(f"{config.home.config} is empty or gone.")
         return load_config(config.home, settings_model)
-    except SetupError as error:
+    except (SetupError, OSError) as error:
         raise ProblemError("BAD_CONFIG", str(error)) from None
+
+
+def catch_up(config: Config) -> None:
+    """Before anyone is heard, since a standby may have waited for months. `follow_config` tells the owner."""
+    if config.stamp != config.home.stamp():
+        with suppress(ProblemError):
+            config.adopt(fresh := read_afresh(config))
+            for name in _channels_in(config, fresh):
+                config.adopt_channel(name, fresh)
 
 
 async def follow_config(services: Services, on_applied: Callable[[], None]) -> None:
     """An edit counts once it has stood still for one look, so that half a save is never read."""
-    applied = seen = _stamp(services.config)
+    applied = seen = services.config.stamp
     while True:
         await asyncio.sleep(LOOK_EVERY)
-        was, seen = seen, _stamp(services.config)
+        was, seen = seen, services.config.home.stamp()
         if seen == was != applied:
             applied = seen
             try:
                 await _apply(services, await asyncio.to_thread(read_afresh, services.config))
                 on_applied()
             except ProblemError as error:
-                services.delivery.alerts.end(code="BAD_CONFIG")  # each broken edit is news
-                services.delivery.alerts.begin(error.problem)
+                services.delivery.alerts.announce(error.problem)  # each broken edit is news
 
 
 async def _apply(services: Services, fresh: Config) -> None:
     config, directory = services.config, services.directory
     waiting = config.adopt(fresh)
     directory.settings_changed()
-    for name in dict.fromkeys([*config.settings.channels, *fresh.settings.channels]):
+    for name in _channels_in(config, fresh):
         old, new = config.settings.channels.get(name), fresh.settings.channels.get(name)
         if (
             old
@@ -79,10 +87,5 @@ def _connection(channel: ChannelSettings) -> dict[str, object]:
     return {key: value for key, value in channel if key not in _OF_ACCESS}
 
 
-def _stamp(config: Config) -> list[tuple[int, int]]:
-    stamps = []
-    for path in (config.home.config, config.home.dotenv):
-        with suppress(OSError):
-            stat = path.stat()
-            stamps.append((stat.st_mtime_ns, stat.st_size))
-    return stamps
+def _channels_in(old: Config, new: Config) -> list[str]:
+    return list(old.settings.channels | new.settings.channels)

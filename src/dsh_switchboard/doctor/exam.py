@@ -35,7 +35,7 @@ class HarnessVitals:
 class Vitals:
     harnesses: Mapping[str, HarnessVitals]
     channels: Mapping[str, tuple[ChannelState, Problem | None]] | None = None
-    """None if no gateway runs on this home."""
+    """None if no gateway can have the bots."""
     chat_tools: frozenset[str] = frozenset()
     """All that a `chat` session may be offered."""
 

@@ -55,6 +55,8 @@ class Harness:
         self.home = self.settings.home_or(config.home.harness)
         self.endpoint = ""
         """For a remote one: where its plugin finds this gateway. It is told at each connection."""
+        self.is_ours: Callable[[], bool] = lambda: True
+        """False while another gateway may have taken over."""
         self.problem: Problem | None = Problem("NO_HARNESS")
         """Why the Harness cannot be used; None while it can."""
         self.warning: Problem | None = None
@@ -88,6 +90,8 @@ class Harness:
             self.version = await verify(rpc, attached=self._is_attached)
             await self.catalog.refresh(rpc)
             if self.endpoint:
+                if not self.is_ours():  # or its plugin would be led away from our successor
+                    raise HarnessAway("the database's lock is in doubt")
                 await rpc.call("credentials/set", ref=ENDPOINT_CREDENTIAL, value=self.endpoint)
             hello, events = await rpc.open("$events")
             self._rpc, self._client_id, self.problem = rpc, hello["clientId"], None

@@ -43,6 +43,13 @@ class Login:
     ca_file: Path | None = None
 
 
+def _trusting(ca_file: Path) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise HarnessAway(f"{ca_file} cannot be used as ca_file: {describe(error)}") from None
+
+
 async def _open_socket(http: aiohttp.ClientSession, login: Login) -> aiohttp.ClientWebSocketResponse:
     if login.token:
         async with http.get("", params={"token": login.token}, allow_redirects=False) as reply:
@@ -128,11 +135,7 @@ class Rpc:
         timeout = aiohttp.ClientTimeout(total=CALL_TIMEOUT)
         jar = aiohttp.DummyCookieJar()
         plain = {"Accept-Encoding": "identity"}
-        trust = (
-            await asyncio.to_thread(ssl.create_default_context, cafile=login.ca_file)
-            if login.ca_file
-            else None
-        )
+        trust = await asyncio.to_thread(_trusting, login.ca_file) if login.ca_file else None
         # No limit: a long command must not keep a Stop waiting for a connection.
         connector = aiohttp.TCPConnector(ssl=trust or True, limit=0)
         async with aiohttp.ClientSession(

@@ -9,8 +9,11 @@ from typing import Any, Literal
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-Role = Literal["visitor", "script", "gateway", "standby"]
-"""A visitor takes no lock. A gateway waits for a server that is away, and a standby for the lock too."""
+Role = Literal["visitor", "script", "gateway", "returning", "standby"]
+"""A visitor takes no lock. A gateway waits for a server that is away, and a standby for the lock too.
+
+So does one that is returning, since the server may not have noticed yet that its last connection is dead.
+"""
 
 
 class Unavailable(Exception):

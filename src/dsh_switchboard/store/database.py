@@ -21,7 +21,7 @@ Args = ParamSpec("Args")
 Result = TypeVar("Result")
 Work = Callable[[Connection], Any]
 
-_TRY_AGAIN_AFTER = 0.3
+_TRY_AGAIN_AFTER, _LOCK_IN_DOUBT, _WAIT_FOR_ROOM = 0.3, 0.1, 2.0
 
 
 class Database:
@@ -46,6 +46,11 @@ class Database:
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._drain())
         return done
+
+    async def held(self) -> None:
+        """Returns when no other gateway can be active. One that has lost the lock is stopped meanwhile."""
+        while not self.backend.is_held:  # noqa: ASYNC110
+            await asyncio.sleep(_LOCK_IN_DOUBT)
 
     async def scrub(self) -> None:
         await self.run(lambda _: None)
@@ -88,9 +93,11 @@ class Database:
             except DBAPIError as error:
                 if not self.backend.is_passing(error):
                     raise
-                log.error("The database cannot be written (%s); trying again in 2 s.", error.orig)
+                log.error(
+                    "The database cannot be written (%s); trying again in %g s.", error.orig, _WAIT_FOR_ROOM
+                )
                 self.on_full(was_full := True)
-                await asyncio.sleep(2)
+                await asyncio.sleep(_WAIT_FOR_ROOM)
             else:
                 if was_full:
                     self.on_full(False)
@@ -105,7 +112,9 @@ def insert(db: Connection, statement: Insert, row: Mapping[str, Any]) -> int:
 
 
 @asynccontextmanager
-async def open_database(file: Path, url: str = "", role: Role = "visitor") -> AsyncIterator[Database]:
+async def open_database(
+    file: Path, url: str = "", role: Role = "visitor", on_wait: Callable[[str], None] = lambda _reason: None
+) -> AsyncIterator[Database]:
     """The PostgreSQL database at `url`, or else the SQLite one in `file`."""
     if url:
         from dsh_switchboard.store.postgres import Postgres
@@ -118,7 +127,7 @@ async def open_database(file: Path, url: str = "", role: Role = "visitor") -> As
     with ThreadPoolExecutor(1, "database") as thread:
         database, heartbeat = Database(backend, thread), None
         try:
-            await _connect(backend, thread)
+            await _connect(backend, thread, on_wait)
             if backend.heartbeat:
                 heartbeat = asyncio.create_task(_keep_alive(database, backend.heartbeat))
             yield database
@@ -129,13 +138,14 @@ async def open_database(file: Path, url: str = "", role: Role = "visitor") -> As
             thread.submit(backend.close)
 
 
-async def _connect(backend: Backend, thread: ThreadPoolExecutor) -> None:
+async def _connect(backend: Backend, thread: ThreadPoolExecutor, on_wait: Callable[[str], None]) -> None:
     told = ""
     while True:
         try:
             return await asyncio.wrap_future(thread.submit(backend.connect))
         except Unavailable as reason:
             if told != (told := str(reason)):
+                on_wait(told)
                 log.warning("%s", reason)
         await asyncio.sleep(_TRY_AGAIN_AFTER)
 

@@ -19,9 +19,10 @@ from sqlalchemy import Column, Connection, Text, event
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.ext.compiler import compiles
 
+from dsh_switchboard.config.lock import STANDING_BY
 from dsh_switchboard.model.problem import SetupError
 from dsh_switchboard.store.backend import Backend, Role, Unavailable
-from dsh_switchboard.store.migrations import migrate, revision_of
+from dsh_switchboard.store.migrations import migrate, refuse_newer, revision_of
 from dsh_switchboard.store.schema import REVISION
 from dsh_switchboard.text.inert import one_line, well_formed
 
@@ -37,6 +38,14 @@ except ImportError:
 LEASE, IDLE_LIMIT = 3.0, 5.0
 _LOCK = int.from_bytes(b"switchbd")
 _OLDEST_SERVER = (14,)  # the first with idle_session_timeout
+# Left to the system, either side takes two hours to notice that the other's machine is gone.
+_PROBES = {"keepalives_idle": 2, "keepalives_interval": 1, "keepalives_count": 3}
+_SILENCE = int(IDLE_LIMIT * 1000)
+_REFUSALS = {
+    "visitor": "A gateway of an older release is using this database. Stop it first.",
+    "script": "Another gateway is using this database. Run the command where that one is.",
+    "gateway": "Another gateway is using this database. To stand by for it, set standby = true.",
+}
 _DISK_FULL = "53100"
 _WILL_NOT_PASS = re.compile("authentication failed|does not exist|no password|pg_hba|certificate|invalid")
 _ESCAPED_NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
@@ -68,8 +77,10 @@ def _driver(connection: Connection) -> psycopg.Connection[Any]:
 def connect_to_server(url: str) -> Connection:
     """Raises Unavailable, or SetupError if waiting would not help."""
     waits = {
+        **_PROBES,
         "connect_timeout": 5,
-        "tcp_user_timeout": int(IDLE_LIMIT * 1000),
+        "tcp_user_timeout": _SILENCE,
+        "target_session_attrs": "read-write",  # a replica would grant a lock of its own
         "application_name": "switchboard",
     }
     try:
@@ -115,6 +126,7 @@ class Postgres(Backend):
         try:
             if not hasattr(self, "connection") or self.connection.invalidated:
                 self.connection = connect_to_server(self._url)
+                self._set(tcp_user_timeout=_SILENCE, **{f"tcp_{key}": each for key, each in _PROBES.items()})
             self._take_over()
         except Unavailable as reason:
             if self._role in ("visitor", "script"):
@@ -144,15 +156,13 @@ class Postgres(Backend):
 
     def _take_over(self) -> None:
         db = self.connection
-        revision = revision_of(db)
+        refuse_newer(revision := revision_of(db))  # now, and not when a standby is needed
         is_alone = (self._role == "visitor" and revision == REVISION) or take_lock(db)
         db.commit()
-        if not is_alone and self._role == "standby":
-            raise Unavailable("Another gateway is active. Standing by.")
+        if not is_alone and self._role in _REFUSALS:
+            raise SetupError(_REFUSALS[self._role])
         if not is_alone:
-            raise SetupError(
-                "Another gateway is using this database. To stand by for it, set standby = true."
-            )
+            raise Unavailable(STANDING_BY if self._role == "standby" else "The database's lock is taken.")
         if revision is None and self._file.exists():
             raise SetupError(
                 f"PostgreSQL is empty, and {self._file} is not. "
@@ -164,9 +174,12 @@ class Postgres(Backend):
         if self._role == "visitor":
             db.exec_driver_sql("SELECT pg_advisory_unlock_all()")
         elif self._role == "standby":
-            for limit in ("idle_session_timeout", "idle_in_transaction_session_timeout", "tcp_user_timeout"):
-                db.exec_driver_sql(f"SET {limit} = {int(IDLE_LIMIT * 1000)}")
+            self._set(idle_session_timeout=_SILENCE, idle_in_transaction_session_timeout=_SILENCE)
         db.commit()
+
+    def _set(self, **limits: int) -> None:
+        for name, limit in limits.items():
+            self.connection.exec_driver_sql(f"SET {name} = {limit}")
 
     def _count_change(self, _db: Any, cursor: Any, statement: str, *_more: Any) -> None:
         self.changes += cursor.rowcount > 0 and not statement.startswith("SELECT")

@@ -24,7 +24,7 @@ from dsh_switchboard.store.sqlite_file import copy_database
 from dsh_switchboard.upkeep.archive import Packer, packing
 
 BACKUPS, MANIFEST_NAME = "backups", "switchboard-backup.json"
-OF_THIS_MACHINE = (BACKUPS, "logs", "models", "service", "gateway.lock", "gateway.json")
+OF_THIS_MACHINE = (BACKUPS, "logs", "models", "service", "gateway.lock", "gateway.json", "gateway.waiting")
 """They are neither backed up nor replaced by a restore."""
 _LEFT_OUT = (
     *OF_THIS_MACHINE,

@@ -11,7 +11,7 @@ from dsh_switchboard.channels import settings_model
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.hosts import DEFAULT_HOST
 from dsh_switchboard.config.load import Config, load_config
-from dsh_switchboard.config.lock import is_running
+from dsh_switchboard.config.lock import STANDING_BY, is_running, why_waiting
 from dsh_switchboard.doctor import CHECKS, examine
 from dsh_switchboard.doctor.exam import HARNESS_START, VITALS, Exam, HarnessVitals, Vitals, harness_vitals
 from dsh_switchboard.doctor.home import broken_config
@@ -49,13 +49,20 @@ async def check_up(home: Home) -> Report:
 async def _vitals_of(config: Config, built_in: HarnessVitals) -> tuple[Vitals, Finding]:
     """A running gateway's own, or else what can be seen without one."""
     say = Texts(config.settings.language)
+    is_alone = False
     try:
         if not is_running(config.home):
-            return Vitals(await _harnesses_of(config, built_in)), Finding(say("doctor.stopped"))
-        return await _vitals_at(await contact_of(config.home)), Finding(say("doctor.running"))
+            # Beside a standby's home, a gateway on another machine may have the bots.
+            finding, is_alone = Finding(say("doctor.stopped")), not config.settings.standby
+        elif (reason := why_waiting(config.home)) == STANDING_BY:
+            finding = Finding(say("doctor.standing_by"))
+        elif reason:
+            finding = Finding(say("doctor.gateway"), Problem("DATABASE_AWAY", reason))
+        else:
+            return await _vitals_at(await contact_of(config.home)), Finding(say("doctor.running"))
     except (SetupError, OSError) as error:
-        silent = Finding(say("doctor.gateway"), Problem("GATEWAY_SILENT", str(error)))
-        return Vitals(await _harnesses_of(config, built_in), channels={}), silent
+        finding = Finding(say("doctor.gateway"), Problem("GATEWAY_SILENT", str(error)))
+    return Vitals(await _harnesses_of(config, built_in), channels=None if is_alone else {}), finding
 
 
 async def _harnesses_of(config: Config, built_in: HarnessVitals) -> dict[str, HarnessVitals]:

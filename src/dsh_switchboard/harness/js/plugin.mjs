@@ -203,7 +203,7 @@ async function post(findEndpoint, path, body, signal) {
     const { url, token, certificate } = JSON.parse(endpoint)
     const options = { method: 'POST', headers: { authorization: `Bearer ${token}` }, agent: sockets, signal }
     // That one certificate is all that is trusted, so its name does not matter.
-    const pinned = { agent: secureSockets, ca: certificate, checkServerIdentity: anyName }
+    const pinned = { agent: secureSockets, ca: certificate, rejectUnauthorized: true, checkServerIdentity: anyName }
     const response = await new Promise((resolve, reject) => {
       const sent = certificate ? https.request(url + path, { ...options, ...pinned }) : http.request(url + path, options)
       sent.on('response', resolve).on('error', reject).end(JSON.stringify(body))

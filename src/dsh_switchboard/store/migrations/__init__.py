@@ -23,16 +23,20 @@ def revision_of(connection: Connection) -> str | None:
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
 
+def refuse_newer(revision: str | None, name: str = "The database") -> None:
+    if revision and revision > REVISION:
+        raise SetupError(
+            f"{name} was written by a newer Switchboard and was left untouched. Upgrade to open it."
+        )
+
+
 def migrate(connection: Connection, path: Path) -> None:
     """`path` is the SQLite file, or where it would be."""
     revision, is_file = revision_of(connection), connection.dialect.name == "sqlite"
     if revision == REVISION:
         return
     name = str(path) if is_file else "The database"
-    if revision and revision > REVISION:
-        raise SetupError(
-            f"{name} was written by a newer Switchboard and was left untouched. Upgrade to open it."
-        )
+    refuse_newer(revision, name)
     if is_file:
         connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver opens no transaction for schema changes
     if revision:
