@@ -119,6 +119,11 @@ async def test_strangers_and_shells_never_share_a_host(pair):
     await gateway.restart(
         harnesses={"north": {"modes": ["agent"]}}, chats={f"tg:private:{pinned.id}": {"harness": "north"}}
     )
+    await both_ready(gateway)
+    (misplaced,) = (chat for chat in earlier if host_of(gateway, hosts, f"before {chat.id}") == "north")
+    async with hosts["north"].browser() as browser:  # a turn that begins there, as a schedule's does
+        await (await browser.type(gateway.requests(f"before {misplaced.id}")[0].session_id, "left behind"))
+    assert not gateway.requests("left behind")
     owners = [gateway.owner() for _ in range(3)]
     for chat in (*earlier, pinned, *owners):
         await chat.ask(f"after {chat.id}")

@@ -57,7 +57,7 @@ def warn_of_shadows(config: Config) -> None:
 
 
 async def check_channel(config: Config, settings: ChannelSettings, proxy: Proxy) -> Identity:
-    is_in_use = is_running(config.home) and setup.is_same_bot(config, settings)
+    is_in_use = (is_running(config.home) or config.settings.standby) and setup.is_same_bot(config, settings)
     return await channel_type(settings.type).check(settings, proxy, is_in_use)
 
 

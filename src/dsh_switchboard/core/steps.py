@@ -147,7 +147,10 @@ class Steps:
             await conversation.take_slot(session, session.running.entry)
         session.touch()
         scene = await self._scene(conversation, session, caller)
-        if problem := await self._services.objection(scene):
+        problem = await self._services.objection(scene)
+        if not (problem or session.suits(self._services.directory.chat(scene.address))):
+            problem = Problem("SUSPENDED")  # its host no longer takes this mode, not even for a schedule
+        if problem:
             if not caller.child_id:
                 await asyncio.shield(conversation.refuse(session, problem))
             raise Denied(f"Switchboard stopped this work ({problem.code})")
