@@ -105,7 +105,9 @@ def queues(db):
 
 
 def conversations(db):
-    sessions.make_current(db, old := SessionRecord("old", TOPIC, True, "/old/w", ANN, "p", "t"))
+    sessions.make_current(
+        db, old := SessionRecord("old", TOPIC, True, "/old/w", ANN, "p", "t", 0, "", NOW, NOW)
+    )
     sessions.make_current(db, new := replace(old, id="new", instructions="be brief"))
     sessions.instruct(db, new)
     sessions.set_settled(db, "new", 3, NOW + 100)
