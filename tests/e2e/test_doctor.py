@@ -106,7 +106,7 @@ def home(tmp_path, monkeypatch):
 
 
 async def found(home, *names):
-    exam = Exam(load_config(home, settings_model), Vitals(HarnessVitals()), Texts("en"))
+    exam = Exam(load_config(home, settings_model), Vitals({"default": HarnessVitals()}), Texts("en"))
     return codes((await examine(exam, {name: CHECKS[name] for name in names})).as_json())
 
 

@@ -255,8 +255,8 @@ async def test_a_waiting_mention_follows_its_group_to_a_new_id_and_is_answered_o
 async def test_a_failed_mention_is_not_tried_again_once_an_added_tool_has_run(gateway):
     owner, ann = await group_in(gateway, "social", "Ann")
     await gateway.edit(chats={f"tg:group:{owner.id}": {"tools": ["bash"]}})
-    gateway.turns.on("only once", shell("true"), {"status": 400, "text": "too late"})
-    ann.say("only once", mention=True)
+    gateway.turns.on("no second try", shell("true"), {"status": 400, "text": "too late"})
+    ann.say("no second try", mention=True)
     await gateway.clock.passes()
     await gateway.clock.passes(61)
-    assert [request.step for request in gateway.requests("only once")] == [0, 1]
+    assert [request.step for request in gateway.requests("no second try")] == [0, 1]
