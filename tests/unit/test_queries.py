@@ -1,4 +1,4 @@
-"""Each store module's queries, on SQLite and on PostgreSQL. Erasure is in test_log.py."""
+"""Each store module's queries, on SQLite and on PostgreSQL. Erasure is in test_chat_log.py."""
 
 import math
 import time
