@@ -61,10 +61,10 @@ async def headless_turn(folder, gateway):
     config = _config(folder, gateway)
     config.home.harness.mkdir(parents=True, exist_ok=True)
     process = await asyncio.create_subprocess_exec(
-        *_RUNTIME, "--profile", "headless", "--json", "hello",
+        *_RUNTIME, "--profile", "headless", "--json", "ping0",
         env=launch.environment(config, "", gateway.env), cwd=folder, stdin=DEVNULL, stdout=PIPE,
     )  # fmt: skip
-    assert b"echo: hello" in (await process.communicate())[0]
+    assert b"echo: ping0" in (await process.communicate())[0]
 
 
 @asynccontextmanager
@@ -78,8 +78,8 @@ async def direct_harness(folder, gateway):
     command = [*_RUNTIME, "--profile", "web", "--patch", str(patch), "--no-open", "--port", "0"]
     environment = launch.environment(config, "", gateway.env)
     async with (
-        HarnessProcess.start(command, environment, config.home.harness, print) as process,
-        Rpc.connect(Login(*await process.login())) as rpc,
+        HarnessProcess.start(command, environment, config.home.harness) as process,
+        Rpc.connect(Login(*await process.login(print))) as rpc,
     ):
 
         async def open_session(mode):

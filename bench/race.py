@@ -1,6 +1,7 @@
 """Switchboard beside nanobot and the bare Harness. The sides take turns, so that noise falls on all."""
 
 import asyncio
+import re
 import signal
 import time
 from collections import Counter, defaultdict
@@ -15,7 +16,13 @@ _TURNS = 100
 _IDLE = 20  # seconds
 
 
+def _echo(request):
+    """nanobot adds lines of its own after the message."""
+    return {"text": "echo: " + re.findall(r"\bping[\d.]+", request.prompt)[-1]}
+
+
 async def race(gateway):
+    gateway.model.respond = _echo
     async with nanobot(gateway.folder / "nanobot", gateway.model) as peer:
         async for row in _start_up(gateway, peer):
             yield row
@@ -50,7 +57,7 @@ async def _warm_turns(gateway, peer, open_direct):
     for mode, chat in (("agent", gateway.owner()), ("chat", gateway.member())):
         session, their_chat, times = await open_direct(mode), peer.member(), ([], [], [])
         for number in range(WARM_UP + _TURNS):
-            text = f"q{number}"
+            text = f"ping{number}"
             turns = (session.turn(text), ours.turn(chat, text), theirs.turn(their_chat, text))
             for taken, turn, pause in zip(times, turns, (0.02, 0.02, 0.1), strict=True):
                 taken.append(await timed(turn))
@@ -73,7 +80,7 @@ async def _many_chats(gateway, peer, open_direct):
     times = ([], [], [])
     for number in range(6):
         for taken, turns in zip(times, sides, strict=True):
-            taken.append(await timed(asyncio.gather(*(turn(f"r{number}") for turn in turns))))
+            taken.append(await timed(asyncio.gather(*(turn(f"ping{number}") for turn in turns))))
             await asyncio.sleep(1)
     own, peers, floor = (50_000 / median(taken[1:]) for taken in times)
     yield Row("50 warm chats at once, nanobot", peers, "turns/s")
@@ -83,15 +90,14 @@ async def _many_chats(gateway, peer, open_direct):
 
 async def kills(gateway):
     """200 messages in 40 chats, a model that takes a second, and four times `kill -9` while it works."""
-    usual = gateway.model.respond
-    gateway.model.respond = lambda request: usual(request) | {"delay": 0.5}
+    gateway.model.respond = lambda request: _echo(request) | {"delay": 0.5}
     async with nanobot(gateway.folder / "nanobot", gateway.model) as peer:
         for name, side, most in (("nanobot", peer, None), ("Switchboard", gateway, 0)):
             await side.start()
             chats = [side.member() for _ in range(40)]
             for wave in range(5):
                 for chat in chats:
-                    chat.say(f"m{chat.id}.{wave}")
+                    chat.say(f"ping{chat.id}.{wave}")
                 await asyncio.sleep(1.5)
                 if wave < 4:
                     await side.stop(signal.SIGKILL)
@@ -99,7 +105,7 @@ async def kills(gateway):
                 await _silence(side.telegram)
             await side.stop()
             texts = [message.text for message in side.telegram.sent]
-            answered = {text.split()[-1] for text in texts if "echo: m" in text}
+            answered = {text.split()[-1] for text in texts if "echo: ping" in text}
             yield Row(f"Never answered, of 200, with four `kill -9`, {name}", 200 - len(answered), "", most)
     repeats = sum(count - 1 for count in Counter(text for text in texts if "↻" not in text).values())
     yield Row("Answered twice with no `↻`, Switchboard", repeats, "", 0)

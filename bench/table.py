@@ -60,7 +60,7 @@ class Answers:
         answered = asyncio.Future()
         self._waiting[chat.id] = (text, answered)
         chat.say(text, **options)
-        await answered
+        await asyncio.wait_for(answered, 200)
 
     def _on_sent(self, message):
         ending, answered = self._waiting.get(message.chat_id, ("", None))

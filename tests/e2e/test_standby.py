@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from dsh_switchboard.testing import script
-from dsh_switchboard.testing.rig import COMMAND
 from dsh_switchboard.testing.steps import hold
 from dsh_switchboard.testing.waiting import until
 from tests.support.gateway import Gateway, stage
@@ -41,12 +40,7 @@ async def pair(twins):
     """The active one, and one that stands by. A test leaves the latter active."""
     active, standby = twins
     await standby.stop(signal.SIGKILL)
-    times = standby.output.count("Standing by")
-    with (standby.folder / "output").open("ab") as output:
-        standby.process = await asyncio.create_subprocess_exec(
-            *COMMAND, env=standby.env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-        )
-    await until(lambda: standby.output.count("Standing by") > times, lambda: standby.output)
+    await standby.stand_by()
     yield active, standby
     twins.reverse()
 

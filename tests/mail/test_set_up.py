@@ -92,7 +92,7 @@ async def test_the_harness_gets_the_tools_the_service_and_the_event(own):
 
 
 def test_a_gateway_without_mail_imports_none_of_it():
-    source = "import sys, dsh_switchboard.app, dsh_switchboard.cli; print(*sys.modules)"
+    source = "import sys, dsh_switchboard.wiring, dsh_switchboard.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, check=True).stdout
     unwanted = ("dsh_switchboard.mail", "imapclient", "fast_mail_parser", "segno", "lxml")
     assert [name for name in loaded.split() if name.startswith(unwanted)] == []

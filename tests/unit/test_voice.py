@@ -211,7 +211,7 @@ async def test_a_model_that_cannot_be_had_is_explained(tmp_path, hub, monkeypatc
 
 
 def test_the_gateway_imports_no_heavy_library():
-    source = "import sys, dsh_switchboard.app; print(*sys.modules)"
+    source = "import sys, dsh_switchboard.wiring; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, check=True)
     heavy = {"faster_whisper", "av", "numpy", "pysilk", "huggingface_hub", "pypdf", "docx", "openpyxl"}
     assert {"dsh_switchboard.media.voice", "dsh_switchboard.media.documents"} <= set(loaded.stdout.split())

@@ -6,6 +6,7 @@ import asyncio
 import gc
 import logging
 from functools import partial
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -13,7 +14,9 @@ from dsh_switchboard import __version__
 from dsh_switchboard.app import run_gateway
 from dsh_switchboard.cli.process import has_terminal, read_config, run_until_signal, start_logging
 from dsh_switchboard.config.load import Config
-from dsh_switchboard.store.backend import Role
+
+if TYPE_CHECKING:
+    from dsh_switchboard.store.backend import Role
 
 log = logging.getLogger(__name__)
 

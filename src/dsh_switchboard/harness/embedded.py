@@ -8,15 +8,12 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import AsyncExitStack
 
-import deepseek_harness_runtime
-
-from dsh_switchboard.config.home import write_private
 from dsh_switchboard.config.load import Config
 from dsh_switchboard.harness import erasure, launch
 from dsh_switchboard.harness.client import Harness
+from dsh_switchboard.harness.launcher import Launcher
 from dsh_switchboard.harness.process import BootFailed, HarnessProcess
 from dsh_switchboard.harness.rpc import HarnessAway, Login
-from dsh_switchboard.harness.socks_relay import relay_to_socks
 from dsh_switchboard.model.problem import Problem, ProblemError
 from dsh_switchboard.net.backoff import Backoff
 
@@ -31,10 +28,11 @@ class EmbeddedHarness:
         self,
         config: Config,
         harness: Harness,
+        launcher: Launcher,
         on_problem: Callable[[Problem], None],
         on_browser_link: Callable[[str], None],
     ) -> None:
-        self._config, self._harness = config, harness
+        self._config, self._harness, self._launcher = config, harness, launcher
         self._restart, self._erasing = asyncio.Event(), asyncio.Lock()
         self._holds_erased = False
         """It never unloads a session, so only a restart makes it forget one."""
@@ -42,15 +40,12 @@ class EmbeddedHarness:
 
     async def supervise(self) -> None:
         async with AsyncExitStack() as stack:
-            proxy_url = self._config.proxy.url
-            if self._config.proxy.is_socks:
-                proxy_url = await stack.enter_async_context(relay_to_socks(proxy_url, self._config.secrets))
             stack.push_async_callback(self._finish_erasing)
             backoff = Backoff(0.1, 30)
             while True:
                 began = time.monotonic()
                 try:
-                    await self._run_once(proxy_url)
+                    await self._run_once()
                 except HarnessAway as error:
                     log.warning("The Harness stopped answering (%s); starting it again.", error)
                 except (BootFailed, OSError) as error:
@@ -69,16 +64,11 @@ class EmbeddedHarness:
             await asyncio.to_thread(erasure.erase, self._config.home.harness, session_ids)
         self._holds_erased = self._holds_erased or not self._harness.followed.isdisjoint(session_ids)
 
-    async def _run_once(self, proxy_url: str) -> None:
-        folder = self._config.home.harness
-        await self._finish_erasing()
-        patch_file = folder / "switchboard.patch.json"
-        write_private(patch_file, launch.patch(self._config))
-        runtime = deepseek_harness_runtime.resolve_bundled_launch_args("exe")
-        command = [*runtime, "--profile", "web", "--patch", str(patch_file), "--no-open", "--port", "0"]
-        environment = launch.environment(self._config, proxy_url)
-        async with HarnessProcess.start(command, environment, folder, self._on_line) as process:
-            url, token = await process.login()
+    async def _run_once(self) -> None:
+        if not self._launcher.ready_made:
+            await self._finish_erasing()
+        async with self._launcher.run() as process:
+            url, token = await process.login(self._on_line)
             self._config.secrets.add(token)
             if self._config.settings.harness.web_ui:
                 self._on_browser_link(f"{url}/?token={token}")

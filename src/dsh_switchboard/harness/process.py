@@ -31,17 +31,16 @@ class BootFailed(Exception):
 
 
 class HarnessProcess:
-    def __init__(self, process: asyncio.subprocess.Process, on_line: Callable[[str], None]) -> None:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
         self._process = process
-        self._on_line = on_line
         self._last_lines: deque[str] = deque(maxlen=5)
         self._login: asyncio.Future[tuple[str, str]] = asyncio.get_running_loop().create_future()
-        self._output = asyncio.create_task(self._read_output())
+        self._output: asyncio.Task[None] | None = None
 
     @classmethod
     @asynccontextmanager
     async def start(
-        cls, command: Sequence[str], env: Mapping[str, str], folder: Path, on_line: Callable[[str], None]
+        cls, command: Sequence[str], env: Mapping[str, str], folder: Path
     ) -> AsyncIterator[HarnessProcess]:
         """Whatever a crashed run left behind is ended first; after a clean stop there is nothing to find."""
         witness = folder / "running"
@@ -59,7 +58,7 @@ class HarnessProcess:
             start_new_session=sys.platform != "win32",
             creationflags=DETACHED,
         )
-        running = cls(process, on_line)
+        running = cls(process)
         try:
             yield running
         finally:
@@ -67,8 +66,9 @@ class HarnessProcess:
                 await asyncio.to_thread(_end_marked_processes, mark)
             witness.unlink(missing_ok=True)
 
-    async def login(self) -> tuple[str, str]:
-        """The address and the token, once it is ready."""
+    async def login(self, on_line: Callable[[str], None]) -> tuple[str, str]:
+        """The address and the token, once it is ready. Whatever else it prints goes to `on_line`."""
+        self._output = asyncio.create_task(self._read_output(on_line))
         either = (self._login, self._output)
         await asyncio.wait(either, timeout=_BOOT_TIMEOUT, return_when=asyncio.FIRST_COMPLETED)
         if not self._login.done():
@@ -84,7 +84,7 @@ class HarnessProcess:
         except psutil.Error:
             return False
 
-    async def _read_output(self) -> None:
+    async def _read_output(self, on_line: Callable[[str], None]) -> None:
         assert self._process.stdout
         while not self._process.stdout.at_eof():
             with suppress(ValueError):  # a line too long to keep
@@ -93,7 +93,7 @@ class HarnessProcess:
                     self._login.set_result((ready[1], ready[2]))
                 elif line:
                     self._last_lines.append(line)
-                    self._on_line(line)
+                    on_line(line)
 
     async def _stop(self) -> int | None:
         assert self._process.stdin
@@ -104,7 +104,8 @@ class HarnessProcess:
         except TimeoutError:
             with suppress(ProcessLookupError):
                 self._process.kill()
-        self._output.cancel()
+        if self._output:
+            self._output.cancel()
         return self._process.returncode
 
 

@@ -18,7 +18,6 @@ from sqlalchemy import (
     Table,
     Text,
     literal,
-    text,
 )
 
 from dsh_switchboard.model.chat import Address
@@ -332,13 +331,7 @@ lines = Table(
     Index("lines_by_ref", "address", "ref"),
     Index("lines_by_reply", "address", "replying_to"),
     Index("lines_by_quoted", "quoted"),
-    Index(
-        "lines_unread",
-        "address",
-        "id",
-        sqlite_where=text("is_unread = 1"),
-        postgresql_where=text("is_unread"),
-    ),
+    Index("lines_unread", "is_unread", "address", "id"),
     sqlite_autoincrement=True,  # a cursor must never meet a number twice
 )
 

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
-from wcwidth import wcswidth
 
 from dsh_switchboard.text.rich import RichText, Span, Style
 
@@ -101,6 +100,8 @@ class _Writer:
             self._write(text)
 
     def _table(self, table: Node) -> None:
+        from wcwidth import wcswidth  # 3 MiB that most answers do not need
+
         lines = self._source_lines[slice(*table.map or (0, 0))]
         rows = [row.children for section in table.children for row in section.children]
         if any(len(_CELL_BORDER.split(line.strip("> |"))) > len(rows[0]) for line in lines):

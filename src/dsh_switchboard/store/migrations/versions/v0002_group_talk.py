@@ -55,14 +55,7 @@ def upgrade() -> None:
     op.create_index("lines_by_quoted", "lines", ["quoted"], unique=False)
     op.create_index("lines_by_ref", "lines", ["address", "ref"], unique=False)
     op.create_index("lines_by_reply", "lines", ["address", "replying_to"], unique=False)
-    op.create_index(
-        "lines_unread",
-        "lines",
-        ["address", "id"],
-        unique=False,
-        sqlite_where=sa.text("is_unread = 1"),
-        postgresql_where=sa.text("is_unread"),
-    )
+    op.create_index("lines_unread", "lines", ["is_unread", "address", "id"], unique=False)
     op.create_table(
         "memories",
         sa.Column("id", sa.Integer(), nullable=False),
