@@ -1,7 +1,9 @@
 PYTHON ?= python3
+SEED ?= 1
+SEEDS ?= 20
 BIN := .venv/bin
 
-.PHONY: run chat console demo init voice test lint bench
+.PHONY: run chat console demo init voice test faults lint bench
 
 run: .venv/runtime
 	@$(BIN)/switchboard
@@ -14,6 +16,9 @@ voice: .venv/runtime
 
 test: .venv/dev
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+
+faults: .venv/dev
+	FAULT_SEED=$(SEED) FAULT_SEEDS=$(SEEDS) $(BIN)/pytest --verbose tests/faults
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -85,7 +85,7 @@ class ImapPost(Post):
         """Returns its Message-ID."""
         mail = EmailMessage(email.policy.SMTP)
         mail["From"], mail["To"], mail["Subject"] = sender, ADDRESS, subject
-        mail["Message-ID"] = make_msgid(domain="out.example")
+        mail["Message-ID"] = headers.pop("message_id", None) or make_msgid(domain="out.example")
         for name, value in headers.items():
             mail[name.replace("_", "-").title()] = value
         mail.set_content(body, "html" if html else "plain")

@@ -77,8 +77,12 @@ class Rig:
                 *COMMAND, env=self.env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
         await until((self.home / "gateway.json").exists, lambda: f"the gateway: {self.output}")
+        if ready:
+            await self.ready()
+
+    async def ready(self) -> None:
         async with asyncio.timeout(PATIENCE):
-            while ready and await self.health() != 200:  # noqa: ASYNC110
+            while await self.health() != 200:  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
 
     async def health(self) -> int:
