@@ -128,8 +128,9 @@ async def test_a_send_is_repeated_under_its_key_for_an_hour(bench):
         await bench.channel.send(PRIVATE, part)
     assert await bench.channel.find_sent(PRIVATE, part, time.time() - 3000) is None
     assert [await bench.channel.send(PRIVATE, part)] == [r.id for r in bench.feishu.sent_to(WITH_ANN)]
-    with pytest.raises(OutcomeUnknown):
-        await bench.channel.find_sent(PRIVATE, part, time.time() - 3600)
+    for age in (3600, -60):  # with the clock set back, its age is unknown
+        with pytest.raises(OutcomeUnknown):
+            await bench.channel.find_sent(PRIVATE, part, time.time() - age)
 
 
 async def test_a_refused_picture_goes_as_a_file_and_a_failed_upload_is_no_send(bench):
@@ -144,3 +145,9 @@ async def test_a_refused_picture_goes_as_a_file_and_a_failed_upload_is_no_send(b
         await bench.channel.send_file(PRIVATE, picture, b"PNG")
     file = bench.shown(await bench.channel.send_file(PRIVATE, picture, b"PNG")).file
     assert (file.kind, file.name) == ("file", "long.png")
+
+
+@pytest.mark.parametrize(("size", "kind"), [(10_000_000, "image"), (10_000_001, "file")])
+async def test_a_picture_over_10_mb_goes_as_a_file(bench, size, kind):
+    ref = await bench.channel.send_file(PRIVATE, Part("", file_name="a.png", is_image=True), bytes(size))
+    assert bench.shown(ref).file.kind == kind

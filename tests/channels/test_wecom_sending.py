@@ -1,6 +1,7 @@
 """Streams, pushes, cards and uploads."""
 
 import io
+import time
 import zipfile
 from dataclasses import replace
 
@@ -86,6 +87,28 @@ async def test_w1_no_answer_is_trusted_to_a_stream_that_may_drop_it(chat, monkey
     chat.wecom.stream_lifetime, chat.wecom.drops_silently = 0, True
     with pytest.raises(Refused):
         await chat.edit(handle, ANSWER)
+
+
+@pytest.mark.parametrize("jump", [-3600, 3600])
+async def test_w1_no_answer_is_trusted_to_a_stream_after_the_clock_has_jumped(chat, monkeypatch, jump):
+    handle, now = await chat.send(draft("one")), time.time()
+    monkeypatch.setattr(time, "time", lambda: now + jump)
+    chat.wecom.stream_lifetime, chat.wecom.drops_silently = 0, True
+    with pytest.raises(Refused):
+        await chat.edit(handle, ANSWER)
+
+
+@pytest.mark.parametrize(
+    ("waits", "rolls_over"), [([54], False), ([55], True), ([50] * 5 + [49], False), ([50] * 6, True)]
+)
+async def test_a_stream_lasts_five_minutes_and_55_s_of_silence(chat, monkeypatch, waits, rolls_over):
+    clock = [1_800_000_000]
+    monkeypatch.setattr(time, "time", lambda: sum(clock))
+    handle = await chat.send(draft("one"))
+    for wait in waits:
+        clock.append(wait)
+        await chat.edit(handle, draft("more"))
+    assert len(chat.bubbles) == 1 + rolls_over
 
 
 async def test_w1_a_stream_that_expires_early_hands_the_answer_back(chat):

@@ -50,7 +50,7 @@ class Progress:
         self._services, self._replies, self._mode = services, replies, mode
         self._say = replies.say
         self._bubble = self._new_bubble()
-        self._shown, self._shown_at, self._typed_at = "", 0.0, 0.0
+        self._shown, self._shown_at, self._typed_at = "", -math.inf, 0.0
         self._task = services.tasks.spawn(self._run())
 
     def stop(self) -> None:
@@ -97,8 +97,8 @@ class Progress:
 
     def _report(self) -> None:
         """Where nothing can be edited, progress is a line that stays true, sent ever less often."""
-        now, activity = time.time(), self._activity()
-        pause = max(_REPORT_EVERY, (now - self.turn.started_at) / 2)
+        now, activity = time.monotonic(), self._activity()
+        pause = max(_REPORT_EVERY, (time.time() - self.turn.started_at) / 2)
         if now - self._shown_at > pause and activity != self._shown:
             self._shown, self._shown_at = activity, now
             text = f"▶️ {self._elapsed()} · {activity}\n{self._say('progress.stop_hint')}"
@@ -109,8 +109,8 @@ class Progress:
         body = "\n\n".join(
             filter(None, [self._activity() if self._mode.shows_progress else "", self._draft()])
         )
-        now = time.time()
-        tick = min(30.0, max(4.0, (now - self.turn.started_at) / 10))  # a long turn's timer may lag a little
+        now, age = time.monotonic(), time.time() - self.turn.started_at
+        tick = min(30.0, max(4.0, age / 10))  # a long turn's timer may lag a little
         is_timer_due = self._mode.shows_progress and not self.is_waiting and now - self._shown_at > tick
         is_timer_due = is_timer_due or now - self._shown_at > keep_alive
         body = body or self._shown

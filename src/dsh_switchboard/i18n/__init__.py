@@ -57,7 +57,7 @@ class Texts:
         return Markdown("\n".join(lines))
 
     def duration(self, seconds: float) -> Markdown:
-        minutes, rest = divmod(round(seconds), 60)
+        minutes, rest = divmod(max(0, round(seconds)), 60)  # the clock may have been set back
         if minutes >= 60:
             return self("time.hours", hours=minutes // 60, minutes=minutes % 60)
         return (

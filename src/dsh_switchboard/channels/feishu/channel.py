@@ -112,7 +112,7 @@ class FeishuChannel(Channel):
         return people
 
     async def find_sent(self, address: Address, part: Part, since: float) -> str | None:
-        if time.time() - since < _KEY_PROTECTS:
+        if 0 <= time.time() - since < _KEY_PROTECTS:
             return None
         return await super().find_sent(address, part, since)
 

@@ -60,9 +60,9 @@ class Streams:
         raise Refused("SEND_REFUSED", "the stream is over")
 
     def _is_sound(self, stream: _Stream) -> bool:
-        """One from before a restart is not: nobody knows how long it was silent."""
+        """Not after a restart, or with the clock set back: nobody knows how long it was silent."""
         now, written_at = time.time(), self._written_at.get(stream.id, 0)
-        return now - stream.opened_at < LIFETIME and now - written_at < LONGEST_SILENCE
+        return 0 <= now - stream.opened_at < LIFETIME and 0 <= now - written_at < LONGEST_SILENCE
 
     async def _write(self, stream: _Stream, text: str, *, finish: bool) -> None:
         frame = {"id": stream.id, "content": text if finish else text + _UNFINISHED, "finish": finish}
