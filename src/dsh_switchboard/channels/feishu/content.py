@@ -90,4 +90,4 @@ def _attachment(message_id: str, tag: str, holder: Json) -> Attachment:
     resource = "image" if kind == "image" else "file"
     key = quote(holder[f"{resource}_key"], safe="")
     path = f"im/v1/messages/{message_id}/resources/{key}?type={resource}"
-    return Attachment(kind, path, holder.get("file_name") or "")
+    return Attachment(kind, path, str(holder.get("file_name") or ""))

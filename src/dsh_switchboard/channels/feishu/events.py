@@ -10,6 +10,7 @@ from dsh_switchboard.channels.feishu.cards import Cards
 from dsh_switchboard.channels.feishu.content import read_content
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import BotAdded, Message, Recalled
+from dsh_switchboard.text.inert import well_formed
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,26 +35,26 @@ class Reader:
         return None
 
     def _message(self, message: Json, sender: Json) -> Message:
-        ref, mentions = message["message_id"], message.get("mentions") or []
-        person = Person(sender["sender_id"]["open_id"], is_bot=sender["sender_type"] != "user")
+        ref, mentions = _id(message["message_id"]), message.get("mentions") or []
+        person = Person(_id(sender["sender_id"]["open_id"]), is_bot=sender["sender_type"] != "user")
         own_keys = [mention["key"] for mention in mentions if mention["id"].get("open_id") == self.bot_id]
         content = read_content(ref, message["message_type"], message["content"], mentions, own_keys)
         # Reply chains have a root too, but only threads are conversations. A thread is named after its
         # root, not its own id, because a reply to the root is the way into it.
-        topic = (message.get("root_id") or ref) if message.get("thread_id") else ""
+        topic = _id(message.get("root_id") or ref) if message.get("thread_id") else ""
         return Message(
             id=f"{self.bot_id}:{ref}",
             address=(
                 Address(self.channel, "private", person.id, topic)
                 if message["chat_type"] == "p2p"
-                else Address(self.channel, "group", message["chat_id"], topic)
+                else Address(self.channel, "group", _id(message["chat_id"]), topic)
             ),
             sender=person,
             text=content.text,
             sent_at=int(message["create_time"]) / 1000,
             ref=ref,
             addressed=bool(own_keys),
-            replying_to=message.get("parent_id") or "",
+            replying_to=well_formed(message.get("parent_id") or ""),
             attachments=content.attachments,
             has_unreadable=content.is_unreadable,
         )
@@ -73,3 +74,10 @@ class Reader:
             addressed=True,
             press=event_id,
         )
+
+
+def _id(given: str) -> str:
+    """A stored message with any other could not be read back at the next start."""
+    if not given:
+        raise ValueError("an id is empty")
+    return well_formed(given)

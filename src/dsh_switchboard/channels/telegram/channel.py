@@ -30,6 +30,7 @@ from dsh_switchboard.model.channel import (
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import Attachment, Event, Message
 from dsh_switchboard.model.outbound import File, Part
+from dsh_switchboard.net.failures import MALFORMED
 from dsh_switchboard.net.proxy import Proxy
 from dsh_switchboard.text.inert import one_line, well_formed
 from dsh_switchboard.text.rich import Span
@@ -201,7 +202,7 @@ def _events(reader: Reader, groups: Sequence[Sequence[Json]]) -> Iterator[Event]
     for group in groups:
         try:
             events = [event for update in group if (event := reader.read(update))]
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
+        except MALFORMED as error:
             log.warning("Update %s on %s was skipped: %r", group[0]["update_id"], reader.channel, error)
         else:
             yield from [joined([e for e in events if isinstance(e, Message)])] if len(events) > 1 else events

@@ -48,7 +48,7 @@ class Reader:
                 for side in ("old_chat_member", "new_chat_member")
             )
             if was and not now and change["chat"]["type"] in ("group", "supergroup"):
-                return BotAdded(self._address(change), _person(change), change["chat"].get("title", ""))
+                return BotAdded(self._address(change), _person(change), _title(change["chat"]))
         return None
 
     def _message(self, message: Json) -> Event | None:
@@ -79,7 +79,7 @@ class Reader:
                 True,
             )
         return Message(
-            id=f"{self.bot_id}:{address.id}:{message['message_id']}",
+            id=f"{self.bot_id}:{address.id}:{int(message['message_id'])}",
             address=address,
             sender=_person(message),
             text=f"/pair {link[1]}" if (link := _PAIRING_LINK.fullmatch(text)) else text.strip(),
@@ -90,7 +90,7 @@ class Reader:
             replying_to=str(replied.get("message_id", "")),
             attachments=attachments,
             has_unreadable=has_unreadable,
-            chat_title=message["chat"].get("title", ""),
+            chat_title=_title(message["chat"]),
         )
 
     def _press(self, press: Json) -> Message | None:
@@ -124,13 +124,17 @@ class Reader:
         )
 
 
+def _title(chat: Json) -> str:
+    return str(chat.get("title") or "")
+
+
 def _person(holder: Json) -> Person:
     user, chat = holder.get("from", {}), holder.get("sender_chat")
     if chat or user["id"] in _SHARED_IDS:
-        return Person(str((chat or user)["id"]), (chat or {}).get("title", ""), anonymous=True)
+        return Person(str((chat or user)["id"]), _title(chat or {}), anonymous=True)
     name = " ".join(filter(None, [user.get("first_name"), user.get("last_name")]))
     return Person(
-        str(int(user["id"])), name, str(user.get("language_code", "")), is_bot=user.get("is_bot", False)
+        str(int(user["id"])), name, str(user.get("language_code", "")), is_bot=bool(user.get("is_bot"))
     )
 
 
@@ -138,7 +142,7 @@ def _origin(origin: Json) -> Person:
     if "sender_user" in origin:
         return _person({"from": origin["sender_user"]})
     chat = origin.get("sender_chat") or origin.get("chat") or {}
-    return Person("", chat.get("title") or origin.get("sender_user_name", ""), anonymous=True)
+    return Person("", _title(chat) or str(origin.get("sender_user_name") or ""), anonymous=True)
 
 
 def _attachments(message: Json, quoted: bool) -> list[Attachment]:
