@@ -256,3 +256,15 @@ async def test_chatter_is_not_written_down_message_by_message():
             await host.hears(IN_GROUP, text(str(number)))
         assert len(host.states) == 2
     assert len(host.states[-1]["heard"]) == 20
+
+
+@pytest.mark.parametrize(("missed", "is_whole"), [(190, True), (201, False)])
+async def test_about_200_missed_messages_of_a_chat_are_recovered(missed, is_whole):
+    async with OneBot().running() as qq:
+        async with Host(qq).running() as host:
+            await host.hears(ANN, text("heard"))
+        for number in range(missed):
+            qq.record(IN_GROUP, text(str(number)))
+        async with host.running():
+            await until(lambda: str(missed - 1) in host.texts)
+        assert str(missed - 190) in host.texts and ("0" in host.texts) == is_whole

@@ -214,3 +214,14 @@ async def test_a_download_and_an_upload_both_outlast_kill_9(own):
     await own.settled()
     assert [m.file.content for m in receiver.messages if m.file] == [b"kept\n"]
     assert not own.query("SELECT key FROM outbox_files")
+
+
+@pytest.mark.parametrize("count", [20, 21])
+async def test_a_message_brings_20_files_and_is_told_of_more(shared, count):
+    owner, album = shared.owner(), f"album of {count}"
+    for number in range(count):
+        file = shared.telegram.file(b"x", file_name=f"{number}.txt")
+        owner.say(None, caption=None if number else album, document=file, media_group_id=album)
+    await owner.expect(f"echo: {album}")
+    assert shared.requests(album)[0].prompt.count("It is saved at") == 20
+    assert any("first 20 files" in text for text in owner.texts) == (count > 20)

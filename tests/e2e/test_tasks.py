@@ -230,3 +230,13 @@ async def test_in_a_chat_each_message_is_a_task_and_a_reply_continues_it(api):
     assert str(gateway.folder / "w4") in str(gateway.requests("still in its place")[0].body)
     await gateway.member().ask("a member is no task")
     await until(lambda: not any("Working" in text for text in operator.texts))
+
+
+async def test_250_tasks_may_be_unfinished_and_no_more(own):
+    async with with_api(own) as api:
+        await api.post("/run", task=script(hold("the first")), workspace="blog")
+        behind = {"task": "wait", "sessionId": (await own.model_hears("the first")).session_id}
+        for _ in range(249):
+            await api.post("/run", **behind)
+        await api.post("/run", 429, **behind)
+        await own.stop(signal.SIGKILL)

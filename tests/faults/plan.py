@@ -68,6 +68,6 @@ def plan(seed):
 
 
 def last_words():
-    """Said once the faults are over. They also use up whatever fault is still waiting for a send."""
-    chats = [(channel, who) for channel in CHANNELS for who in ("owner", "member")]
-    return [Ask(f"ask{90 + number}z", *chat, "plain") for number, chat in enumerate(chats)]
+    """Said in the calm at the end, so that whatever the seed, each channel meets every trick."""
+    chats = [(channel, *wish) for channel in CHANNELS for wish in (("owner", "plain"), ("member", "tricks"))]
+    return [Ask(f"ask{90 + number}z", *chat) for number, chat in enumerate(chats)]

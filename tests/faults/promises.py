@@ -114,8 +114,7 @@ def secrets_are_masked(storm):
 
 
 def queues_are_empty(storm):
-    for rows in ("inbox WHERE finished_at IS NULL", "outbox", "bubbles"):
-        yield from (f"{rows}: {row}" for row in storm.query(f"SELECT * FROM {rows}"))
+    yield from storm.unfinished()
 
 
 PROMISES = (

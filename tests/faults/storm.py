@@ -4,7 +4,8 @@ import asyncio
 import signal
 import struct
 import time
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 
 from dsh_switchboard.testing.platform import Place, channel_table
 from dsh_switchboard.testing.rig import KEY, Rig
@@ -68,8 +69,17 @@ class Storm(Rig):
                 await self._let_pass(step.beats)
                 await self._inflict(step.target, step.fault)
             await self._revive()
+        await self._calm(ask for step in self.steps for ask in step.asks)
+        for front in self.fronts.values():
+            front.lose_next_receipt()  # now it is sure to be an answer's
+        async with asyncio.TaskGroup() as self._deliveries:
             for ask in last_words():
                 self._say([ask])
+        await self._calm(last_words())
+
+    def unfinished(self):
+        tables = ("inbox WHERE finished_at IS NULL", "outbox", "bubbles")
+        return [f"{table}: {row}" for table in tables for row in self.query(f"SELECT * FROM {table}")]
 
     def place(self, channel, who):
         front, (person, *group) = self.fronts[channel], _PEOPLE[who]
@@ -81,8 +91,15 @@ class Storm(Rig):
     def all_shown(self):
         return [shown for channel in CHANNELS for who in WISHES for shown in self.shown(channel, who)]
 
-    def is_stored(self, ask):
+    def _is_stored(self, ask):
         return bool(self.query(f"SELECT 1 FROM inbox WHERE message LIKE '%{ask.tag}%'"))
+
+    async def _calm(self, asks):
+        owed = [ask for ask in asks if ask.who in ADMITTED]
+        with suppress(AssertionError):  # the promises say better what is missing
+            for ask in owed:
+                await until(partial(self._is_stored, ask))
+            await until(lambda: not self.unfinished())
 
     def _say(self, asks):
         channel = asks[0].channel
@@ -94,7 +111,7 @@ class Storm(Rig):
         for ask, event in events:
             front = self.fronts[ask.channel]
             is_owed = front.can_lose_events and ask.who in ADMITTED
-            await front.hand_over(event, *[lambda ask=ask: self.is_stored(ask)] * is_owed)
+            await front.hand_over(event, *[partial(self._is_stored, ask)] * is_owed)
 
     async def _revive(self):
         if self.process.returncode == -signal.SIGKILL:
