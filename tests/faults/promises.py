@@ -26,7 +26,8 @@ def _unanswered(asks, texts):
 
 
 def _excuses(texts):
-    return [text for text in texts if _WHY_NOT.search(text) and _NOT_FINAL not in text]
+    whole = (text for text in texts if not text.endswith("…"))  # a WeCom card repeats the start of its text
+    return [text for text in whole if _WHY_NOT.search(text) and _NOT_FINAL not in text]
 
 
 def _unmarked(texts):
