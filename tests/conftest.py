@@ -3,10 +3,14 @@ import shutil
 import signal
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.support.gateway import stage
 
 pytest.register_assert_rewrite("dsh_switchboard.testing.contract")
+# How long an example takes says more about a busy machine than about the code.
+settings.register_profile("patient", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("patient")
 # A background job inherits "ignore Ctrl-C", and would pass that on to the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

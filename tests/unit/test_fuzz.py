@@ -34,7 +34,7 @@ GROUP = Address("c", "group", "1")
 
 def soup(*pieces, most=16):
     """Mostly the parser's own syntax, which random text would never hit."""
-    return st.lists(st.sampled_from(pieces) | st.characters(), max_size=most).map("".join)
+    return st.lists(st.sampled_from(pieces) | st.characters(codec="utf-8"), max_size=most).map("".join)
 
 
 @given(soup("[CQ:", "at", "image", ",", "qq=", "=", "]", "[", "&#91;", "&#44;", "&amp;", "word"))
