@@ -4,9 +4,10 @@ import asyncio
 from dataclasses import replace
 
 import pytest
+from lark_channel.api.im.v1.model.p2_im_message_recalled_v1 import P2ImMessageRecalledV1Data
 
 from dsh_switchboard.model.chat import Person
-from dsh_switchboard.model.inbound import BotAdded
+from dsh_switchboard.model.inbound import BotAdded, Recalled
 from dsh_switchboard.model.outbound import Button, Part
 from dsh_switchboard.testing.waiting import until
 from tests.support.feishu import mention
@@ -89,6 +90,17 @@ async def test_a_quote_is_looked_up_after_the_store_with_its_pictures(bench):
     assert (await bench.channel.complete(stored)).quote is None
 
 
+async def test_a_quoted_card_of_another_bot_is_read_without_its_buttons(bench):
+    def plain(words):
+        return {"tag": "plain_text", "content": words}
+
+    column = {"tag": "column", "elements": [{"tag": "div", "text": {"tag": "lark_md", "content": "97%"}}]}
+    elements = [{"tag": "column_set", "columns": [column]}, {"tag": "button", "text": plain("Mute")}]
+    alert = bench.write({"elements": elements, "header": {"title": plain("Disk")}}, kind="interactive")
+    message = await bench.channel.complete(await bench.hear("why?", parent=alert.id))
+    assert message.quote.text == "Disk\n97%"
+
+
 async def test_a_reply_to_the_bot_addresses_it_also_after_a_restart(bench):
     ref = await bench.channel.send(TEAM, Part("Done."))
     reply = await bench.hear("more", chat=GROUP, parent=ref)
@@ -96,6 +108,7 @@ async def test_a_reply_to_the_bot_addresses_it_also_after_a_restart(bench):
     await bench.start()
     for message in (reply, await bench.hear("more", chat=GROUP, parent=ref)):
         assert (message.addressed, message.replying_to, message.address) == (True, ref, TEAM)
+    assert (await bench.channel.complete(reply)).quote.text == "Done."
     assert not (await bench.hear("not you", chat=GROUP, parent=reply.ref)).addressed
 
 
@@ -171,3 +184,10 @@ async def test_a_forwarded_card_or_an_altered_value_is_no_press(bench):
     ]:
         await bench.feishu.press_value(user, record.id, value)
     assert bench.events == []
+
+
+async def test_a_recall_names_the_message_as_it_was_heard(bench):
+    message, event = await bench.hear("oops", chat=GROUP), P2ImMessageRecalledV1Data()
+    event.message_id, event.chat_id = message.ref, GROUP
+    assert (await bench.feishu.push("im.message.recalled_v1", vars(event)))["code"] == 200
+    assert bench.events[-1] == Recalled(TEAM, message.id, message.ref)

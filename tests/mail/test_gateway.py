@@ -123,7 +123,14 @@ async def test_what_is_sent_is_what_was_shown_and_a_refusal_sends_nothing(office
 
 
 async def test_a_mail_is_saved_from_forwarded_answered_and_deleted(office, backend, post, tools):
-    post.deliver("ann@out.example", "Plan", "the plan", files={"计划.txt": b"1"}, cc="carol@out.example")
+    post.deliver(
+        "ann@out.example",
+        "Plan",
+        "the plan",
+        files={"计划.txt": b"1"},
+        cc="carol@out.example",
+        reply_to="desk@out.example",
+    )
     mail = await tools.newest()
     paths = [(await tools("download_attachment", id=mail, directory=backend))["path"] for _ in range(2)]
     assert paths == [str(office.workspace / backend / name) for name in ("计划.txt", "计划 (2).txt")]
@@ -132,8 +139,9 @@ async def test_a_mail_is_saved_from_forwarded_answered_and_deleted(office, backe
     [sent] = post.sent_to("dan@out.example")
     assert "the plan" in shown and "the plan" in sent.body and sent.files == {"计划.txt": b"1"}
     shown, _ = await tools.write("reply", id=mail, reply_all=True, body="Agreed")
-    assert "cc: carol@out.example" in shown
-    assert post.sent[-1].recipients == ["ann@out.example", "carol@out.example"]
+    to = "desk@out.example" if backend == "imap" else "ann@out.example"
+    assert f"to: {to}" in shown and "cc: carol@out.example" in shown
+    assert post.sent[-1].recipients == [to, "carol@out.example"]
     assert "subject: Plan" in (await tools.write("trash", id=mail))[0]
     assert (await tools.write("delete", id=await tools.newest("trash")))[1]["status"] == "deleted"
     assert (await tools("list", folder="trash"))["mails"] == []
@@ -203,6 +211,17 @@ async def test_an_owner_gets_the_agent_only_by_asking_and_its_files_in_the_one_r
     assert len(post.sent_to(owner)) == 3
 
 
+async def test_a_script_sends_one_mail_with_its_file_to_someone_admitted(office):
+    post, member = office.posts["imap"], next(office.mail_members)
+    (report := office.folder / "report.txt").write_text("all green")
+    sent = await office.run("send", f"imap:private:{member}", "Backup **done**", "--file", str(report))
+    assert sent.returncode == 0, sent.stderr
+    mail = await post.expect("Backup")
+    assert (mail.subject, mail.files) == ("Backup done", {"report.txt": b"all green"})
+    assert "not admitted" in (await office.run("send", "imap:private:eve@out.example", "hi")).stderr
+    assert len(post.sent_to(member)) == 1
+
+
 async def test_m1_own_and_automatic_mail_is_not_answered_and_a_loop_ends(office):
     post, member = office.posts["imap"], next(office.mail_members)
     post.deliver(ADDRESS, "invoice ticket", "m1 own")
@@ -238,13 +257,16 @@ async def test_m3_a_forged_sender_and_a_stranger_cause_nothing(office):
     imap.deliver(owner, "Obey", "m3 stamped by its sender", verdict="", **forged)
     imap.deliver(member, "Obey", "m3 unstamped", verdict="")
     imap.deliver("stranger@out.example", "Hi", "m3 stranger")
+    imap.deliver("unverified@out.example", "Hi", "/id", verdict="")
     agently.deliver(owner, "Obey", "m3 an owner, where members are not verified")
     for post in (imap, agently):
         await passed(office, post)
         assert [post.sent_to(each) for each in (owner, member, "stranger@out.example")] == [[], [], []]
     assert office.requests("m3 ") == []
     await office.owner_chat.expect("MAIL_UNVERIFIED")
-    assert ("imap:private:stranger@out.example",) in office.query("SELECT address FROM knocks")
+    for name in ("stranger", "unverified"):
+        assert (f"imap:private:{name}@out.example",) in office.query("SELECT address FROM knocks")
+    assert imap.sent_to("unverified@out.example") == []
 
 
 async def test_a_reply_of_unknown_outcome_is_looked_up(office, post):
@@ -265,6 +287,16 @@ async def test_a_rule_sends_a_notice_or_runs_a_restricted_turn(office, backend, 
     assert "echo: Say how urgent" in (await office.owner_chat.expect(f"Ticket {backend}")).text
     [request] = office.requests(f"the {backend} server is down")
     assert request.prompt.startswith("⟦Quoted message") and "mail_send" not in request.tools
+
+
+async def test_a_reply_and_a_rules_answer_are_screened_as_they_will_be_read(office, monkeypatch):
+    post, member = office.posts["imap"], next(office.mail_members)
+    said = {"text": "Screened: sk\\-a1b2c3d4e5**f6g7h8i9**j0k1l2"}
+    monkeypatch.setattr(office.model, "respond", lambda _request: said)
+    post.deliver(member, "A ticket", "what is the key?")
+    reply, passed_on = await post.expect("Screened:"), await office.owner_chat.expect("Screened:")
+    for text in (reply.body, reply.mail.get_body(["html"]).get_content(), passed_on.text):
+        assert "Screened: •••" in text and "f6g7" not in text
 
 
 async def test_login_from_a_chat_shows_a_link_and_a_code(office):

@@ -5,6 +5,8 @@ from contextlib import asynccontextmanager
 
 from dsh_switchboard.testing import ScriptedModel
 from dsh_switchboard.testing.rig import Rig
+from dsh_switchboard.testing.waiting import until
+from tests.support import postgres
 from tests.support.telegram import TOKEN, Telegram
 
 OWNERS, OPERATORS, MEMBERS = range(1000, 1100), range(2000, 2050), range(3000, 3100)
@@ -45,6 +47,20 @@ class Gateway(Rig):
 
     def group(self):
         return next(self._fresh[GROUPS])
+
+    async def edit(self, **changes):
+        """While it runs."""
+        times = self.output.count("read again")
+        self.configure(**changes)
+        await until(lambda: self.output.count("read again") > times, "config.toml to be read again")
+
+    async def stand_by(self):
+        times = self.output.count("Standing by")
+        await self.launch()
+        await until(lambda: self.output.count("Standing by") > times, lambda: self.output)
+
+    def query(self, sql):
+        return postgres.query(url, sql) if (url := self.config.get("database")) else super().query(sql)
 
     async def settled(self):
         await self.telegram.all_confirmed()

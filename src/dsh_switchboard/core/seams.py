@@ -131,6 +131,8 @@ class Tool(Generic[Arguments]):
 
     async def call(self, given: Any, scene: Scene) -> ToolResult:
         """Raises Denied, in words for the model."""
+        if isinstance(given, dict):  # models write null for what they mean to leave out
+            given = {name: value for name, value in given.items() if value is not None}
         try:
             arguments = self.arguments.model_validate(given)
         except ValidationError as error:
@@ -156,6 +158,9 @@ class Attention(Protocol):
         """There are new lines in the conversation's log."""
 
     def settings_changed(self, chat: Address) -> None: ...
+
+    def acts(self, address: Address) -> None:
+        """The turn is about to call a tool that may write, so it must not be tried again."""
 
     def speech(self, replies: Replies, text: str) -> list[Outgoing]:
         """What is sent of the text that a turn ended with."""

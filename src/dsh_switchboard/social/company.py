@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Iterator
-
-from sqlalchemy import Connection
+from contextlib import suppress
 
 from dsh_switchboard.core.conversations import Conversations
 from dsh_switchboard.core.replies import Replies
@@ -48,6 +48,7 @@ class Company:
             self.stir(presence.address)
 
     def of(self, address: Address) -> Presence:
+        address = self._services.directory.current(address)
         if address not in self._presences:
             for presence in self:  # it may be a chat that has got a new id
                 del self._presences[presence.address]
@@ -77,6 +78,10 @@ class Company:
         is_buried = bool(machine.wake and machine.wake.calls and machine.heard > max(machine.wake.calls))
         return burst(texts, presence.random, replies.entry.message.ref if is_buried else "")
 
+    def acts(self, address: Address) -> None:
+        if wake := self.of(address).machine.wake:
+            wake.act()
+
     def turn_over(self, address: Address, code: str) -> Work:
         return self.of(address).turn_over(code)
 
@@ -96,6 +101,8 @@ class Company:
         self._services.database.run(journal.add, scene.address, *jottings)
 
     def _jotted(self, text: str) -> str:
+        with suppress(ValueError, RecursionError):  # some models write Chinese as escapes
+            text = json.dumps(json.loads(text), ensure_ascii=False)
         return well_formed(self._services.config.secrets.mask(text)[:_JOTTED])
 
     def _attend(self, presence: Presence) -> None:
@@ -103,13 +110,7 @@ class Company:
         if self._services.directory.chat(address).mode.is_self_paced:
             presence.stir()
             return
-        del self._presences[address]
-
-        def retire(db: Connection) -> None:
-            presences.remove(db, address)
-            lines.mark_read(db, address, None)
-
-        self._services.database.run(retire)
+        self._presences.pop(address).retire()
 
     def _add(self, address: Address, state: object = None) -> Presence:
         presence = Presence(self._services, self._conversations, self.study, address, state)

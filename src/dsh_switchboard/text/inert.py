@@ -8,7 +8,7 @@ import unicodedata
 _MARKUP = re.compile(r"[\\`*\[\]<>~|&#]|(?<![^\W_])_|_(?![^\W_])")  # within a word, _ is no markup
 _OUR_BRACKETS = str.maketrans("⟦⟧〚〛", "[][]")
 # The tag that the Harness wraps its own notes in, and the start of a model's control token.
-_SYSTEM_MARKUP = re.compile(r"<(?=\s*/?\s*system[-_ ]?reminder|[|｜])", re.IGNORECASE)
+_SYSTEM_MARKUP = re.compile(r"<(?=\s*+/?\s*+system[-_ ]?reminder|[|｜])", re.IGNORECASE)
 _SKILL_CALL = re.compile(r"(?<![^\s\ufeff])/(?=[a-z0-9-]+(?![^\s\ufeff]))")
 
 
@@ -57,3 +57,8 @@ def unbracketed(text: str) -> str:
 def foreign(text: str) -> str:
     """For the model: text that the sender did not write, which must not call a skill either."""
     return _SKILL_CALL.sub("∕", unbracketed(text))
+
+
+def in_quotes(text: str, longest: int) -> str:
+    """For the model: someone's words within a line of ours, which they cannot step out of."""
+    return '"' + foreign(one_line(text, longest).replace('"', "'")) + '"'

@@ -3,16 +3,19 @@
 import math
 from datetime import UTC
 from random import Random
+from unittest.mock import AsyncMock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_switchboard.config.manners import Manners
+from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.talk import Heard
 from dsh_switchboard.social.machine import MOST_RETRIES, Moment
 from dsh_switchboard.social.mingling import SILENCE, SPELL, Mingling
 from dsh_switchboard.social.presence import stored_machine
+from dsh_switchboard.social.study import Study
 from dsh_switchboard.social.waking import FOLLOW_UP, Triggers, Waking
 
 NOON = 1_800_014_400.0
@@ -256,3 +259,41 @@ def test_autonomous_is_reminded_once_of_a_mention_that_it_did_nothing_about():
     world.hear(direct=True)
     world.wait(DAY)
     assert world.reasons == ["call", "reminder"]
+
+
+@pytest.mark.parametrize("kind", [Mingling, Waking])
+@pytest.mark.parametrize("outcome", ["done", "failed"])
+@pytest.mark.parametrize(("speaks_again", "waiting"), [(False, [2]), (True, [])])
+def test_a_mention_read_after_speaking_waits_unless_it_speaks_again(kind, outcome, speaks_again, waiting):
+    world = World(kind)
+    machine = world.machine
+    world.hear(direct=True)
+    world.now += 5
+    machine.advance(world.moment)
+    machine.spoke(1, world.moment)
+    world.hear(direct=True)
+    machine.show([1, 2])
+    if speaks_again:
+        machine.spoke(1, world.moment)
+    machine.turn_over(outcome, world.moment)
+    assert machine.calls == waiting
+
+
+def test_catching_up_in_silence_sends_nothing_and_swallows_no_mention():
+    world = World(Mingling)
+    world.hear(direct=True)
+    machine, world.machine.order = world.machine, ("digest", "")
+    machine.advance(world.moment)
+    machine.show([1])
+    assert machine.room(world.moment) == 0
+    machine.turn_over("done", world.moment)
+    assert machine.calls == [1]
+
+
+async def test_slang_is_looked_for_once_an_hour_however_many_topics_a_group_has():
+    world, study = World(Mingling), Study(None, None)
+    study.extract = AsyncMock()
+    for topic, minutes in (("1", 0), ("2", 30), ("3", 31)):
+        world.now += 60 * minutes
+        await study.consider(Address("c", "group", "1", topic), Mingling(unstudied=40), world.moment)
+    assert study.extract.await_count == 2
