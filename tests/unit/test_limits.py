@@ -24,7 +24,6 @@ from dsh_switchboard.core.agendas import Agendas
 from dsh_switchboard.core.ask_texts import approval_body
 from dsh_switchboard.core.compose import as_repeat, compose
 from dsh_switchboard.core.prompt import prompt_for
-from dsh_switchboard.core.rates import Pacer
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.mail import arguments
@@ -34,6 +33,7 @@ from dsh_switchboard.model.channel import TooLarge
 from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.model.inbound import Message, Quote
 from dsh_switchboard.model.outbound import Outgoing, Part
+from dsh_switchboard.model.rates import Pacer
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.social.tools.folders import _best_passages
 from dsh_switchboard.store import chats, console, retention, schema
