@@ -60,9 +60,10 @@ async def headless_turn(folder, gateway):
     """As a bridge does that starts a Harness for each message."""
     config = _config(folder, gateway)
     config.home.harness.mkdir(parents=True, exist_ok=True)
+    environment = launch.environment(config, "", gateway.env) | {"NODE_OPTIONS": ""}
     process = await asyncio.create_subprocess_exec(
         *_RUNTIME, "--profile", "headless", "--json", "ping0",
-        env=launch.environment(config, "", gateway.env), cwd=folder, stdin=DEVNULL, stdout=PIPE,
+        env=environment, cwd=folder, stdin=DEVNULL, stdout=PIPE,
     )  # fmt: skip
     assert b"echo: ping0" in (await process.communicate())[0]
 

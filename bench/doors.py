@@ -15,10 +15,10 @@ from dsh_switchboard.testing import script
 from dsh_switchboard.testing.platform import Place, Talk, Upload, channel_table
 from dsh_switchboard.testing.steps import call
 from dsh_switchboard.testing.waiting import until
-from tests.channels.test_telegram_contract import TelegramPlatform
 from tests.support.feishu import Feishu
 from tests.support.mail import ImapPost
 from tests.support.onebot import OneBot
+from tests.support.telegram import TelegramPlatform
 from tests.support.wecom import WeCom
 
 _TURNS = 40

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -24,7 +25,7 @@ class _LenientTelegram(Telegram):
 
     async def _handle(self, request):
         method, params = request.match_info["method"], dict(await request.post())
-        self.calls.append((method, params, 0))
+        self.calls.append((method, params, time.monotonic()))
         for name in params.keys() - {"text"}:
             with suppress(ValueError):
                 params[name] = json.loads(params[name])

@@ -36,15 +36,20 @@ async def race(gateway):
 
 async def _start_up(gateway, peer):
     yield Row("`switchboard --help`", await typical(lambda _: gateway.run("--help")), "ms", 200)
-    starts = defaultdict(list)
+    polls, readies = defaultdict(list), defaultdict(list)
     for _ in range(6):  # the first makes databases and caches
         for side in (peer, gateway):
             await peer.stop()
             await gateway.stop()
-            starts[side].append(await timed(side.start()))
-    theirs = median(starts[peer][1:])
+            side.telegram.calls.clear()
+            began = time.monotonic()
+            readies[side].append(await timed(side.start()))
+            poll = next(at for method, _, at in side.telegram.calls if method == "getUpdates")
+            polls[side].append(1000 * (poll - began))
+    theirs = median(polls[peer][1:])
     yield Row("Start to the first poll, nanobot", theirs, "ms")
-    yield Row("Start to ready, Switchboard with its Harness", median(starts[gateway][1:]), "ms", theirs)
+    yield Row("Start to the first poll, Switchboard", median(polls[gateway][1:]), "ms")
+    yield Row("Start to ready, Switchboard with its Harness", median(readies[gateway][1:]), "ms", theirs)
     await peer.start()
     await asyncio.sleep(_IDLE)
     yield Row("Idle RSS, nanobot", rss(peer.process.pid), "MiB")
@@ -55,14 +60,18 @@ async def _start_up(gateway, peer):
 async def _warm_turns(gateway, peer, open_direct):
     ours, theirs = Answers(gateway.telegram), Answers(peer.telegram)
     for mode, chat in (("agent", gateway.owner()), ("chat", gateway.member())):
-        session, their_chat, times = await open_direct(mode), peer.member(), ([], [], [])
+        session, their_chat = await open_direct(mode), peer.member()
+        floors, owns, peer_times = [], [], []
         for number in range(WARM_UP + _TURNS):
             text = f"ping{number}"
-            turns = (session.turn(text), ours.turn(chat, text), theirs.turn(their_chat, text))
-            for taken, turn, pause in zip(times, turns, (0.02, 0.02, 0.1), strict=True):
-                taken.append(await timed(turn))
-                await asyncio.sleep(pause)  # one side's tidying up must not run into another's turn
-        floor, own, peers = (median(taken[WARM_UP:]) for taken in times)
+            turns = [(floors, session.turn(text)), (owns, ours.turn(chat, text))]
+            if number % 5 == 0:  # any sooner, it would join nanobot's wait after the message before
+                turns.append((peer_times, theirs.turn(their_chat, text)))
+            for taken, turn in turns:
+                took = await timed(turn)
+                taken.extend([took] * (number >= WARM_UP))
+                await asyncio.sleep(0.03)  # one side's tidying up must not run into another's turn
+        floor, own, peers = map(median, (floors, owns, peer_times))
         yield Row(f"Warm turn beside `{mode}`, nanobot", peers, "ms")
         yield Row(f"Warm turn, `{mode}`, Switchboard", own, "ms", peers / 4)
         yield Row(f"Warm turn, `{mode}`, the Harness directly", floor, "ms")
