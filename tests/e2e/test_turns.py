@@ -273,3 +273,21 @@ async def test_c11_repair_commands_need_no_working_model_and_a_new_model_reaches
     await own.restart(harness={"model": "deepseek-v4-pro"})
     await owner.ask("/retry", "echo: hello")
     assert len({request.session_id for request in own.model.requests}) == 1
+
+
+_CROWDED = """
+from dsh_switchboard.harness import client, feed
+client.MANY_FOLLOWERS, close = 0, feed.Feed.close
+feed.Feed.close = lambda self: print("let go", flush=True) or close(self)
+"""
+
+
+async def test_a_crowded_harness_is_not_followed_between_turns(own):
+    own.customise(_CROWDED)
+    await own.start()
+    member = own.member()
+    for times, text in enumerate(("first", "second"), 1):
+        await member.ask(text)
+        await until(lambda times=times: own.output.count("let go") == times)
+    assert member.texts == ["echo: first", "echo: second"]
+    assert "echo: first" in str(own.requests("second")[0].body)

@@ -96,7 +96,8 @@ class Database:
                 log.error(
                     "The database cannot be written (%s); trying again in %g s.", error.orig, _WAIT_FOR_ROOM
                 )
-                self.on_full(was_full := True)
+                if "locked" not in str(error.orig):
+                    self.on_full(was_full := True)
                 await asyncio.sleep(_WAIT_FOR_ROOM)
             else:
                 if was_full:
