@@ -31,5 +31,4 @@ async def with_stalls(gateway, measure):
             yield row
         file.write_text("")
     worst = max(stalls, key=stalls.get)
-    print({name: round(stall) for name, stall in stalls.items() if stall > 40})  # DEBUG
     yield Row(f"The event loop's longest stall in these ({worst})", stalls[worst], "ms", 100)

@@ -26,6 +26,7 @@ from dsh_switchboard.text.inert import unbracketed
 log = logging.getLogger(__name__)
 
 MANY_FOLLOWERS = 100
+_OPENED_AT_ONCE = 16  # each takes a socket, and a thousand chats may wake together
 
 
 class Listener(Protocol):
@@ -77,6 +78,7 @@ class Harness:
         )
         self._is_attached = bool(self.settings.url)
         self._rpc: Rpc | None = None
+        self._openings = asyncio.Semaphore(_OPENED_AT_ONCE)
         self._client_id = ""
         self._running: set[str] = set()
         self._active_at = time.monotonic()
@@ -117,6 +119,10 @@ class Harness:
         await self.catalog.refresh(self._link())
 
     async def follow(self, session: SessionRecord, on_change: Callable[[], None]) -> Feed:
+        async with self._openings:
+            return await self._follow(session, on_change)
+
+    async def _follow(self, session: SessionRecord, on_change: Callable[[], None]) -> Feed:
         """Creates the session if the Harness does not have it: it is new, or a crash took it while blank."""
         rpc = self._link()
         self._active_at = time.monotonic()
