@@ -38,9 +38,9 @@ _TRIES = 3  # a Harness that is shutting down refuses calls for a moment
 class Conversation:
     """One task compares the backlog with what the sessions show, and does whatever is missing."""
 
-    def __init__(self, services: Services, address: Address) -> None:
+    def __init__(self, services: Services, address: Address, on_dropped: Callable[[str], object]) -> None:
         self.backlog = Backlog(services, address)
-        self._services = services
+        self._services, self._on_dropped = services, on_dropped
         self._sessions: dict[str, Session] = {}
         self._current: Session | None = None
         self._is_loaded = False
@@ -217,9 +217,20 @@ class Conversation:
             self._services.slots.release(self)  # to the back of the line
         if self.backlog:
             return await self._start(next(iter(self.backlog)))
-        for session in self.sessions:
-            await session.rest()
+        await self._rest()
         return None
+
+    async def _rest(self) -> None:
+        """Let go of what a chat that never falls idle would otherwise pile up."""
+        for session in self.sessions:
+            if self.backlog or not session.is_at_rest:
+                continue
+            if self._is_loaded and session is not self._current:
+                self._sessions.pop(session.record.id, None)
+                self._on_dropped(session.record.id)
+                await session.detach()
+            elif session.is_attached and session.harness.is_crowded:
+                await session.detach()
 
     def _receive(self) -> None:
         for entry in self.backlog:

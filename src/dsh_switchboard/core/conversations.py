@@ -47,7 +47,7 @@ class Conversations:
     def get(self, address: Address) -> Conversation:
         address = self._services.directory.current(address)
         if address not in self._by_address:
-            conversation = Conversation(self._services, address)
+            conversation = Conversation(self._services, address, lambda id_: self._by_session.pop(id_, None))
             self._by_address[address] = conversation
             self._services.tasks.spawn(self._run(conversation))
         return self._by_address[address]

@@ -142,12 +142,11 @@ class Session:
                     entry.ticket, text, steer=steer, timezone=services.config.timezone, files=files
                 )
 
-    async def rest(self) -> None:
-        """With nothing to do. Only a restricted session has no work that goes on between turns."""
-        if self.record.restricted and self.is_attached and self.harness.is_crowded:
-            async with self._lock:
-                if not (self.has_open_turn or self.running):
-                    await self.detach()
+    @property
+    def is_at_rest(self) -> bool:
+        """Only of a restricted session is it known that no work goes on between turns."""
+        is_busy = self._lock.locked() or self.has_open_turn or self.running or self.is_behind
+        return self.record.restricted and not is_busy
 
     async def detach(self) -> None:
         if self._feed:

@@ -92,7 +92,7 @@ class Stream:
 
     def __init__(self, rpc: Rpc, stream_id: str) -> None:
         self._rpc, self._id = rpc, stream_id
-        self.first: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        self.first: asyncio.Future[list[Any]] = asyncio.get_running_loop().create_future()
         self._backlog: list[Any] = []
         self._on_item: Callable[[Any], None] = self._backlog.append
         self._on_end: Callable[[], None] = lambda: None
@@ -110,7 +110,7 @@ class Stream:
         if self.first.done():
             self._on_item(item)
         else:
-            self.first.set_result(item)
+            self.first.set_result([item])
 
     def end(self, error: Exception) -> None:
         self._ended = True
@@ -225,7 +225,7 @@ class Rpc:
         try:
             async with asyncio.timeout(CALL_TIMEOUT):
                 await self._socket.send_json(frame)
-                return await stream.first, stream
+                return (await stream.first).pop(), stream  # popped, or it would live as long
         except NETWORK_ERRORS as error:
             stream.first.cancel()
             self.drop()
