@@ -92,8 +92,7 @@ async def test_chat_streams_asks_and_stops_through_a_running_gateway(shared):
         await screen.answer("1\\. Green", "1")
         await screen.expect(r'result: .*\["Green"\]')
         assert shared.requests("6*7")[1].tool_result == "42\n"
-        screen.type("\x04")
-        assert await screen.exit_code() == 0
+        assert await screen.leave() == 0
 
 
 async def test_chat_works_with_no_gateway_running_and_keeps_its_session(own):
@@ -102,8 +101,7 @@ async def test_chat_works_with_no_gateway_running_and_keeps_its_session(own):
         await screen.answer("›", "second")
         await screen.expect("echo: second")
         assert "already running" in (await own.run()).stderr
-        screen.type("\x04")
-        assert await screen.exit_code() == 0
+        assert await screen.leave() == 0
     assert "first words" in str(own.requests("second")[0].body)
     assert not own.telegram.calls
 

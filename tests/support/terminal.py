@@ -48,6 +48,17 @@ class Terminal:
     def type(self, keys):
         self._child.send(keys)
 
+    async def leave(self):
+        """Ctrl-D until it takes: the terminal swallows one that comes while an answer is being printed."""
+
+        def has_left():
+            with suppress(OSError):
+                self.type("\x04")
+            return self.text and not self._child.isalive()
+
+        await until(has_left, lambda: f"an exit: {self.text}")
+        return await self.exit_code()
+
     async def exit_code(self):
         await until(lambda: self.text and not self._child.isalive(), lambda: f"an exit: {self.text}")
         assert "Traceback" not in self.text
