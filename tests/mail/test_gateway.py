@@ -93,6 +93,13 @@ async def test_summarise_my_unread_mail_and_reply_to_the_second(office, backend,
     assert "ctk_" not in json.dumps(last.body)
 
 
+async def test_a_forward_with_no_note_shows_the_note_that_is_sent(tools, post):
+    post.deliver("bob@out.example", "Noteless", "The original")
+    shown, _ = await tools.write("forward", id=await tools.newest(), to=["quiet@out.example"])
+    (sent,) = post.sent_to("quiet@out.example")
+    assert sent.body.startswith("Fwd: Noteless") and shown.count("Fwd: Noteless") == 2
+
+
 async def test_both_backends_return_the_same_objects(office):
     results = []
     for backend, post in office.posts.items():

@@ -73,9 +73,12 @@ async def _post(errand: Errand, asked: arguments.Writing, envelope: Draft) -> Js
     secrets = errand.services.config.secrets
     body = secrets.mask(well_formed(asked.body))
     text, html = await asyncio.to_thread(_halves, errand, body, asked.body_format)
+    subject = secrets.mask(envelope.subject)
+    if not (text or html):  # one backend refuses an empty body, and what is sent must be what is shown
+        body = text = subject
     draft = replace(
         envelope,
-        subject=secrets.mask(envelope.subject),
+        subject=subject,
         text=text,
         html=html,
         cc=tuple(dict.fromkeys((*envelope.cc, *asked.cc))),
