@@ -18,7 +18,7 @@ from dsh_switchboard.net.backoff import Backoff
 
 log = logging.getLogger(__name__)
 
-_SPARE_SHARE = 0.5  # of a rate limit, the most that progress may use
+_PREVIEW_SHARE = 0.5  # of a rate limit; the rest is kept for messages, and for closing the bubbles
 _IDLE = 60.0
 
 
@@ -82,7 +82,7 @@ class Lane:
                 await self._send_next()
 
     def _wait(self) -> float:
-        now, share = time.monotonic(), 1.0 if self._messages else _SPARE_SHARE
+        now, share = time.monotonic(), _PREVIEW_SHARE if self.is_empty else 1.0
         pacers = () if self._next_is_free() else (self._pacer, self._route.overall)
         pause = self._messages[0].part.manner.pause if self._messages and self._route.link.paced else 0
         moments = (self._paused_until, self._retry_at, self._sent_at + pause)
