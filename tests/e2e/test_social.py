@@ -208,6 +208,32 @@ async def test_a_mode_that_is_left_and_entered_again_answers_once(gateway):
     assert len(gateway.query(f"SELECT 1 FROM journal WHERE address = 'tg:group:{ann.id}'")) == 1
 
 
+async def test_one_callers_stop_leaves_the_others_their_answer(gateway):
+    _, ann, bob = await group_in(gateway, "social", "Ann", "Bob")
+    gateway.turns.on("asked second", hold("never"))
+    gateway.turns.on("asked first", {"text": "for Ann"})
+    first = ann.say("asked first", mention=True)
+    bob.say("asked second", mention=True)
+    await gateway.clock.move(10)
+    await gateway.model_hears("asked second")
+    bob.say("/stop")
+    await gateway.settled()
+    await gateway.clock.passes()
+    again = gateway.requests("asked first")[-1].prompt
+    assert again.endswith(f"Answer #{number_of('asked first', again)}.⟧") and ann.texts[-1] == "for Ann"
+    assert ann.messages[-1].reply_to == first["message_id"]
+
+
+async def test_a_topic_that_has_been_silent_for_a_month_is_let_go(gateway):
+    owner, _ = await group_in(gateway, "social", "Ann")
+    for topic in (2, 3, 4):
+        gateway.stranger(owner.id, topic).say("a word")
+        await gateway.clock.passes(0)
+        await gateway.clock.passes(16 * 86_400)
+    kept = gateway.query(f"SELECT address FROM presences WHERE address LIKE 'tg:group:{owner.id}/%'")
+    assert sorted(address[-1] for (address,) in kept) == ["3", "4"]
+
+
 async def test_a_running_and_a_waiting_mention_are_answered_after_a_change_to_chat_mode(gateway):
     owner, ann = await group_in(gateway, "social", "Ann")
     gateway.turns.on("in hand", hold("never"))

@@ -1,6 +1,7 @@
 """Both state machines, on a virtual clock, against any order of talk, waiting, outcomes and restarts."""
 
 import math
+from dataclasses import replace
 from datetime import UTC
 from random import Random
 from unittest.mock import AsyncMock
@@ -157,6 +158,33 @@ def test_a_restart_at_any_point_changes_nothing(kind, events, seed):
     play(steady, events)
     play(restarted, [each for event in events for each in (event, ("restart",))])
     assert (restarted.machine, restarted.wakes) == (steady.machine, steady.wakes)
+
+
+@pytest.mark.parametrize("kind", [Mingling, Waking])
+@settings(max_examples=40, deadline=None)
+@given(talk=st.lists(st.tuples(st.integers(0, 3), st.booleans()), max_size=80), seed=st.integers(0, 999))
+def test_topics_share_their_chats_limits_even_when_their_turns_overlap(kind, talk, seed):
+    world = World(kind, seed, chance=1, sends_per_minute=3, sends_per_hour=40, wakes_per_hour=3)
+    topics, answered = [kind() for _ in range(4)], set()
+    for number, (at, direct) in enumerate([*talk, *[(None, False)] * 800], 1):
+        world.now += 10
+        for index, machine in enumerate(topics):
+            moment = replace(world.moment, neighbours=[each for each in topics if each is not machine])
+            if index == at:
+                machine.hear(Heard(number, "1", "hello", direct, False), moment)
+            if wake := machine.wake:  # it began a round ago, as others may have
+                count = min(2, machine.room(moment))
+                assert count or not wake.calls, "it was left with no room to answer"
+                machine.spoke(count, moment)
+                world.sends += [world.now] * count
+                answered |= {*wake.calls}
+                machine.turn_over("done", moment)
+            elif wake := machine.advance(moment):
+                world.wakes += [world.now] * (not wake.calls)
+
+    assert answered >= {number for number, (_, direct) in enumerate(talk, 1) if direct}
+    assert most_within(world.sends, 60) <= 3 and most_within(world.sends, 3600) <= 40
+    assert most_within(world.wakes, 3600) <= 3
 
 
 @pytest.mark.parametrize("kind", [Mingling, Waking])

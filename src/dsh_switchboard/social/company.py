@@ -31,6 +31,7 @@ class Company:
         self.study = Study(services, conversations)
         self._services, self._conversations = services, conversations
         self._presences: dict[Address, Presence] = {}
+        self._by_chat: dict[Address, list[Presence]] = {}
 
     def __iter__(self) -> Iterator[Presence]:
         return iter(list(self._presences.values()))
@@ -50,10 +51,13 @@ class Company:
     def of(self, address: Address) -> Presence:
         address = self._services.directory.current(address)
         if address not in self._presences:
-            for presence in self:  # it may be a chat that has got a new id
-                del self._presences[presence.address]
-                presence.address = self._services.directory.current(presence.address)
-                self._presences[presence.address] = presence
+            for presence in self:
+                if presence.expire():
+                    self._remove(presence)
+                elif (moved := self._services.directory.current(presence.address)) != presence.address:
+                    self._remove(presence)
+                    presence.address = moved
+                    self._keep(presence)
         return self._presences.get(address) or self._add(address)
 
     def stir(self, address: Address) -> None:
@@ -62,9 +66,8 @@ class Company:
             self._attend(self.of(address))
 
     def settings_changed(self, chat: Address) -> None:
-        for presence in self:
-            if presence.address.chat == chat.chat:
-                self._attend(presence)
+        for presence in self._in_chat(chat):
+            self._attend(presence)
 
     def speech(self, replies: Replies, text: str) -> list[Outgoing]:
         presence = self.of(replies.address)
@@ -106,13 +109,26 @@ class Company:
         return well_formed(self._services.config.secrets.mask(text)[:_JOTTED])
 
     def _attend(self, presence: Presence) -> None:
-        address = presence.address
-        if self._services.directory.chat(address).mode.is_self_paced:
+        if self._services.directory.chat(presence.address).mode.is_self_paced:
             presence.stir()
-            return
-        self._presences.pop(address).retire()
+        else:
+            self._remove(presence)
+            presence.retire()
+
+    def _in_chat(self, address: Address) -> list[Presence]:
+        return list(self._by_chat.get(address.chat, ()))
 
     def _add(self, address: Address, state: object = None) -> Presence:
-        presence = Presence(self._services, self._conversations, self.study, address, state)
-        self._presences[address] = presence
+        presence = Presence(self._services, self._conversations, self.study, self._in_chat, address, state)
+        self._keep(presence)
         return presence
+
+    def _keep(self, presence: Presence) -> None:
+        self._presences[presence.address] = presence
+        self._by_chat.setdefault(presence.address.chat, []).append(presence)
+
+    def _remove(self, presence: Presence) -> None:
+        del self._presences[presence.address]
+        (topics := self._by_chat[presence.address.chat]).remove(presence)
+        if not topics:
+            del self._by_chat[presence.address.chat]

@@ -23,6 +23,8 @@ Reason = Literal[
 ]  # fmt: skip
 """Of two that are pending, the earlier in this list is the one that the agent is told."""
 
+Outcome = Literal["done", "failed", "stopped", "dropped"]
+
 MOST_CALLS, CALLS_AT_ONCE = 250, 20
 MOST_RETRIES = 5
 _CALL_DELAY = (1.0, 4.0)  # as long as a person takes to notice, and to finish what they were typing
@@ -42,6 +44,8 @@ class Moment:
     """What the agent is called."""
     is_paced: bool = True
     is_silenced: bool = False
+    neighbours: Sequence[Machine] = ()
+    """Those of the chat's other topics, which share its limits."""
 
     @property
     def time_of_day(self) -> time:
@@ -72,6 +76,8 @@ class Wake:
     """It has spoken, or said that it will not."""
     late: list[int] = field(default_factory=list)
     """Calls that it has come upon since it last did so, and which that cannot have answered."""
+    principals: list[int] = field(default_factory=list)
+    """The calls of the person whose turn it is. Stopping it drops nobody else's."""
 
     def act(self) -> None:
         self.has_acted, self.late = True, []
@@ -172,7 +178,7 @@ class Machine:
         if self.wake:
             self.wake.act()
 
-    def turn_over(self, outcome: Literal["done", "failed", "dropped"], moment: Moment) -> set[int]:
+    def turn_over(self, outcome: Outcome, moment: Moment) -> set[int]:
         """Returns the lines that are now read. After a failure they stay unread, and its calls wait again."""
         wake, self.wake = self.wake, None
         if wake is None:
@@ -180,6 +186,8 @@ class Machine:
         if outcome != "dropped":
             self.calls[:0] = wake.late
             wake.calls = [number for number in wake.calls if number not in wake.late]
+        if outcome == "stopped" and not wake.has_acted:
+            self.calls[:0] = [number for number in wake.calls if number not in wake.principals]
         if outcome == "failed" and wake.calls and not wake.has_acted and self.retries < MOST_RETRIES:
             self.calls[:0], self.calls_at = wake.calls, moment.now + _FIRST_RETRY * 2**self.retries
             self.retries += 1
@@ -215,12 +223,16 @@ class Machine:
         written = moment.manners.wakes_per_hour
         hourly = self.default_wakes_per_hour if written is None else written
         rates = (Rate(self.wakes_per_minute, 60), Rate(hourly, _HOUR))
-        return Pacer(rates, self.wakes).wait(moment.now) if hourly else math.inf
+        wakes = sorted(at for each in (self, *moment.neighbours) for at in each.wakes)
+        return Pacer(rates, wakes).wait(moment.now) if hourly else math.inf
 
     def _send_pacer(self, moment: Moment) -> Pacer:
         rates = [Rate(moment.manners.sends_per_minute, 60)]
         rates += [Rate(moment.manners.sends_per_hour, _HOUR)] * moment.is_group
-        return Pacer(rates if moment.is_paced else (), self.sends)
+        sends = [at for each in (self, *moment.neighbours) for at in each.sends]
+        # A turn that has yet to speak holds one place, so that no other topic can leave it speechless.
+        sends += [moment.now for each in moment.neighbours if each.wake and not each.wake.has_acted]
+        return Pacer(rates if moment.is_paced else (), sorted(sends))
 
     def _call_reason(self) -> Reason:
         return "call"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import math
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import fields, replace
 from functools import cache
 from random import Random
@@ -27,19 +27,25 @@ from dsh_switchboard.model.problem import Problem
 from dsh_switchboard.model.records import Entry
 from dsh_switchboard.model.talk import Jotting, Line
 from dsh_switchboard.social import clock
-from dsh_switchboard.social.machine import CALLS_AT_ONCE, Machine, Moment, Wake
+from dsh_switchboard.social.machine import CALLS_AT_ONCE, Machine, Moment, Outcome, Wake
 from dsh_switchboard.social.mingling import Mingling
 from dsh_switchboard.social.study import Study
 from dsh_switchboard.social.summons import Summons
 from dsh_switchboard.social.waking import Waking
 from dsh_switchboard.store import inbox, journal, lines, presences
 from dsh_switchboard.store.database import Work
+from dsh_switchboard.store.retention import DAY
 
 log = logging.getLogger(__name__)
 
 LONGEST_TURN = 15 * 60.0
-# Not a ban or a spent budget: that is one caller's, and the others are still owed an answer.
-_GIVEN_UP = ("STOPPED", "SUSPENDED", "INTERRUPTED")
+# A ban or a spent budget is a failure like any other: it is one caller's, and the rest are owed an answer.
+_OUTCOMES: dict[str, Outcome] = {
+    "": "done",
+    "STOPPED": "stopped",
+    "SUSPENDED": "dropped",
+    "INTERRUPTED": "dropped",
+}
 _CHECK_TURN_EVERY, _AFTER_A_FAULT = 30.0, 10.0
 
 
@@ -54,6 +60,7 @@ class Presence:
         services: Services,
         conversations: Conversations,
         study: Study,
+        in_chat: Callable[[Address], Iterable[Presence]],
         address: Address,
         state: Any = None,
     ) -> None:
@@ -61,6 +68,7 @@ class Presence:
         self.talk = asyncio.Event()
         """Set whenever a line is heard, for whoever waits for one."""
         self._services, self._conversations, self._study = services, conversations, study
+        self._in_chat = in_chat
         self._machine: Mingling | Waking = stored_machine().validate_python(state) if state else Mingling()
         self._saved, self._news = state, asyncio.Event()
         self._task: asyncio.Task[None] | None = None
@@ -93,6 +101,7 @@ class Presence:
             names,
             link.paced,
             chat.silent,
+            [each._machine for each in self._in_chat(self.address) if each is not self],
         )
 
     def stir(self) -> None:
@@ -120,6 +129,15 @@ class Presence:
         if is_served:
             self._services.tasks.spawn(self._make_way(handed))
 
+    def expire(self) -> bool:
+        """If it has heard nothing for as long as talk is kept, and waits for nothing."""
+        machine, kept = self._machine, self._services.config.settings.social.history_days * DAY
+        is_at_rest = self._task is not None and self._task.done() and not machine.is_paused
+        if is_at_rest and not machine.calls and 0 < machine.heard_at < clock.now() - kept:
+            self._is_retired = True
+            self._services.database.run(presences.remove, self.address)
+        return self._is_retired
+
     def saving(self) -> Work:
         """Of the state as it is now."""
         if self._is_retired:
@@ -130,10 +148,8 @@ class Presence:
 
     def turn_over(self, code: str) -> Work:
         """In private a failure is told, with a way to retry, so it is not tried again unasked."""
-        is_retried = self.address.is_group and code not in _GIVEN_UP
-        read = self.machine.turn_over(
-            "done" if not code else "failed" if is_retried else "dropped", self.moment()
-        )
+        outcome = _OUTCOMES.get(code, "failed" if self.address.is_group else "dropped")
+        read = self.machine.turn_over(outcome, self.moment())
         address, save = self.address, self.saving()
         self.stir()
 
@@ -211,8 +227,9 @@ class Presence:
         is_moot = wake.reason in ("call", "reminder") and not calls  # they were recalled
         principal = None if is_moot else await self._principal(calls)
         if principal is None:
-            await services.database.run(self.turn_over("STOPPED"))
+            await services.database.run(self.turn_over("SUSPENDED"))
             return
+        wake.principals = [line.number for line in calls if line.message.sender.id == principal.id]
         summons = Summons(self.log, self.machine, wake)
         message = await summons.message(principal, calls, is_new_session=await conversation.current() is None)
         entry, save = Entry(message, message.sent_at), self.saving()
