@@ -31,6 +31,22 @@ class TestForward(ChannelContract):
         request = await stage.model_hears("what is this?")
         assert "my cat" in request.prompt and len(request.pictures) == 1
 
+    async def test_another_programs_command_is_kept_from_the_agent_and_told_once(self, stage):
+        member, in_group = stage.member(), stage.member(stage.group())
+        await stage.stranger().say("#重启")
+        for talk, command in ((in_group, " ＃SL "), (member, "#帮助"), (in_group, "#status")):
+            await talk.say(command)
+        await member.ask("#help me with this")
+        await in_group.ask("#version", mention=True)
+        await stage.settled()
+        assert member.texts == ["echo: #help me with this"] and len(in_group.texts) == 1
+        logged = stage.query(
+            f"SELECT text FROM lines WHERE address LIKE '%:{in_group.place.group}' AND sender != ''"
+        )
+        assert logged == [("#version",)]
+        (alert,) = (sent.text for sent in stage.first_owner().shown if "SHIELDED" in sent.text)
+        assert "#sl" in alert and in_group.place.group in alert
+
     async def test_half_an_emoji_does_not_stop_the_channel(self, stage):
         qq, member, links = stage.platform, stage.member(), stage.output.count("is online")
         message = qq.record(member.place, text("cut short"))

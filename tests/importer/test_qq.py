@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from dsh_switchboard.channels.onebot.settings import SHIELD
 from dsh_switchboard.cli.importing import import_bridges
 from dsh_switchboard.config.draft import drafting
 from dsh_switchboard.config.personas import read_persona
@@ -49,6 +50,26 @@ def test_triggers_limits_personas_and_slang_are_kept(old, home, move_in, said):
     assert all(each in report for each in ("sendDelayMs", "autoResearch", "Qzone", "1 of 4 terms"))
     assert "old-http-token" not in report + home.config.read_text(encoding="utf-8")
     assert contents(old) == before
+
+
+@pytest.mark.parametrize(
+    ("written", "more", "alerts"),
+    [
+        (True, (), True),
+        (False, None, True),
+        ({"enabled": False, "extraPatterns": ["#x"]}, None, True),
+        (
+            {"notifyOwner": False, "extraPatterns": ["^#签到$", "^#抽卡", "^#(a|b)"]},
+            ("#签到", "#抽卡*"),
+            False,
+        ),
+    ],
+)
+def test_the_command_shield_is_kept(old, move_in, said, written, more, alerts):
+    channel = move_in(qq_bridge(old, security={"commandShield": written})).channels["qq"]
+    assert (channel.shield, channel.shield_alerts) == (() if more is None else (*SHIELD, *more), alerts)
+    report = said()
+    assert ("^#(a|b)" in report, "commandShield" in report) == (bool(more), False)
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,9 @@ class ChannelSettings(Section):
     proxy: ProxyAddress | None = None
     pacing: bool = True
     routing: Literal["chat", "tasks"] = "chat"
+    shield: Ids = ()
+    """Commands for other programs, which the agent must not hear. One that ends in `*` takes any ending."""
+    shield_alerts: bool = True
 
     @property
     def bot(self) -> object:

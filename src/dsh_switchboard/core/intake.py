@@ -16,6 +16,7 @@ from dsh_switchboard.core.dispatch import Dispatcher, admission_offer, is_comman
 from dsh_switchboard.core.forgetting import recall
 from dsh_switchboard.core.seams import Refusal
 from dsh_switchboard.core.services import Services
+from dsh_switchboard.core.shield import Shield
 from dsh_switchboard.model.channel import Rate
 from dsh_switchboard.model.chat import Address, Role
 from dsh_switchboard.model.inbound import LONGEST_MESSAGE, BotAdded, ChatMoved, Event, Message, Recalled
@@ -50,7 +51,7 @@ class Intake:
         dispatcher: Dispatcher,
         route_task: Callable[[Message], Awaitable[Message]],
     ) -> None:
-        self._route_task = route_task
+        self._route_task, self._shield = route_task, Shield(services)
         self._services, self._conversations, self._dispatcher = services, conversations, dispatcher
         self._members, self._chats = Allowance(MEMBER_RATE), Allowance(CHAT_RATE)
         self._strangers, self._all_strangers = Allowance(STRANGER_RATE), Allowance(ALL_STRANGERS_RATE)
@@ -74,6 +75,8 @@ class Intake:
 
     async def _routed(self, event: Event) -> Event | None:
         """None if it has been dealt with."""
+        if isinstance(event, Message) and self._shield.stops(event):
+            return None
         rules = isinstance(event, Message) and self._services.directory.rules.get(event.address.channel)
         if not (isinstance(event, Message) and rules and rules.routing == "tasks"):
             return event

@@ -7,8 +7,12 @@ from typing import Annotated, Self
 from pydantic import Field, SecretStr, field_validator, model_validator
 from yarl import URL
 
+from dsh_switchboard.config.section import Ids
 from dsh_switchboard.config.settings import ChannelSettings
 from dsh_switchboard.net.serve import LOOPBACK
+
+SHIELD = ("#sl", "#status", "#help", "#version", "#restart", "#状态", "#帮助", "#版本", "#重启")
+"""What SnowLuma, and the bot frameworks that share an account, answer by themselves."""
 
 
 class OneBotSettings(ChannelSettings):
@@ -17,6 +21,7 @@ class OneBotSettings(ChannelSettings):
     ] = ""
     listen: Annotated[str, Field(title="Where to listen for it", examples=["127.0.0.1:6199"])] = ""
     token: Annotated[SecretStr, Field(title="Access token")] = SecretStr("")
+    shield: Ids = SHIELD
 
     @property
     def bot(self) -> object:

@@ -18,9 +18,7 @@ _MODES = {
     "simulation": "autonomous",
 }
 _OldMode = Literal["closed-agent", "chat", "reserved", "reserved2", "simulation"]
-_NO_COUNTERPART = (
-    "The command shield, speech synthesis, voice volume and the Qzone tools have no counterpart."
-)
+_NO_COUNTERPART = "Speech synthesis, voice volume and the Qzone tools have no counterpart."
 _UNREAD_STATE = {
     "sessions.json": "Sessions",
     "social-v2.json": "Memories and wake settings",
@@ -32,7 +30,7 @@ _UNREAD_STATE = {
 def read(old: Old, harness: HarnessHome) -> Bridge:
     folder = old.source.parent
     bridge = Bridge("qq-bridge", folder, "qq")
-    bridge.channel = connection.read(old, bridge)
+    bridge.channel = connection.read(old, bridge) | settings.shield(old, bridge)
     # What was chosen in the Harness's settings overrode the bridge's own files.
     layers = [*harness.settings("qq-mode"), Old.at(folder / "state" / "mode.json"), old]
     old.skip("ownerQQ")

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
+from dsh_switchboard.channels.onebot.settings import SHIELD
 from dsh_switchboard.config.load import DEEPSEEK_MODEL
 from dsh_switchboard.importer.bridge import Bridge, Values
 from dsh_switchboard.importer.old import Chance, Old
 
 _SAMPLE_PRICE = "my-relay-model"
+_PLAIN_PATTERN = re.compile(r"\^?([^\\^$.|?*+()\[\]{}]+)(\$)?")
 
 
 def is_paused(old: Old, mode: str) -> bool:
@@ -52,6 +56,24 @@ def _autonomous(old: Old) -> Values:
         "sends_per_minute": old.get("socialV2.send.maxSendPerMinute", NonNegativeInt) or None,
         "sends_per_hour": old.get("socialV2.send.maxSendPerHour", NonNegativeInt) or None,
     }
+
+
+def shield(old: Old, bridge: Bridge) -> Values:
+    key = "security.commandShield"
+    switch = f"{key}.enabled" if isinstance(old.raw(key), Mapping) else key
+    if not old.get(switch, bool, True):
+        old.skip(key)
+        return {"shield": ()}  # an empty list would count as unset
+    if switch == key:
+        return {}
+    extra = []
+    for pattern in old.words(f"{key}.extraPatterns"):
+        if plain := _PLAIN_PATTERN.fullmatch(pattern):
+            extra.append(plain[1] + "*" * (not plain[2]))
+        else:
+            bridge.left_behind.append(f"The shield's pattern {pattern}: ours takes words, not expressions.")
+    alerts = old.get(f"{key}.notifyOwner", bool, True)
+    return {"shield": [*SHIELD, *extra] if extra else None, "shield_alerts": None if alerts else False}
 
 
 def model(old: Old) -> Values:
