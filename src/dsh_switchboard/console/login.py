@@ -16,7 +16,7 @@ _LONGEST_TOKEN = 4096
 
 
 async def show(visit: Visit) -> web.Response:
-    return visit.render("login", {})
+    return await visit.render("login", {})
 
 
 async def log_in(visit: Visit) -> web.Response:

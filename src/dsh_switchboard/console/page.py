@@ -29,6 +29,7 @@ Action = Callable[[Visit], Awaitable[Done]]
 class Page:
     name: str
     read: Callable[[Visit], Awaitable[Mapping[str, Any]]]
+    """What it gives is rendered in a thread, so it gives a copy of anything that may change meanwhile."""
     actions: Sequence[Action] = ()
     """A form names one by its function's name, in the field `do`."""
 
@@ -38,9 +39,11 @@ class Page:
 
     async def show(self, visit: Visit) -> web.Response:
         try:
-            return visit.render(self.name, await self.read(visit))
+            return await visit.render(self.name, await self.read(visit))
         except FORESEEN as error:
-            return visit.render("refused", {"page": self.name, "reason": visit.explain(error)}, status=404)
+            return await visit.render(
+                "refused", {"page": self.name, "reason": visit.explain(error)}, status=404
+            )
 
     async def act(self, visit: Visit) -> web.Response:
         try:

@@ -65,8 +65,7 @@ class View:
             "texts": tables,
             "ui": tables["ui"],
         }
-        waiting = len(self._services.asks.undecided)
-        return self._jinja.get_template(f"{page}.html").render(common | {"waiting": waiting, **values})
+        return self._jinja.get_template(f"{page}.html").render({**common, **values})
 
     def _when(self, moment: float, layout: str = "") -> str:
         then = datetime.fromtimestamp(moment, self._zone)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -122,11 +123,10 @@ class Visit:
             said = f"{render(say.cause(error.problem)).text} {error.problem.detail}".strip()
         return self.services.config.secrets.mask(said)
 
-    def render(self, page: str, values: Mapping[str, Any], status: int = 200) -> web.Response:
-        theme = self.request.cookies.get("theme", "")
-        html = self.site.view.render(
-            page, self.language, {"theme": theme, "query": self.request.query, **values}
-        )
+    async def render(self, page: str, values: Mapping[str, Any], status: int = 200) -> web.Response:
+        theme, waiting = self.request.cookies.get("theme", ""), len(self.services.asks.undecided)
+        values = {"theme": theme, "query": self.request.query, "waiting": waiting, **values}
+        html = await asyncio.to_thread(lambda: self.site.view.render(page, self.language, values))
         return web.Response(
             body=html.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8"
         )

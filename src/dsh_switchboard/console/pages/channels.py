@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import Any
 
 from dsh_switchboard.channels import channel_type, type_names
@@ -25,7 +26,7 @@ async def read(visit: Visit) -> dict[str, Any]:
             "fields": _fields(visit, name, type_name),
         }
     return {
-        "links": visit.services.channels,
+        "links": list(map(copy, visit.services.channels)),
         "settings": config.settings.channels,
         "kinds": {name: channel_type(name) for name in type_names()},
         "editing": editing,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 from dsh_switchboard.console.page import Done, Page
@@ -13,7 +15,11 @@ async def read(visit: Visit) -> dict[str, Any]:
         return {"overviews": []}
     from dsh_switchboard.mail import operations
 
-    return {"overviews": await operations.overviews(visit.do()), "links": visit.services.links}
+    overviews = await operations.overviews(visit.do())
+    return {
+        "overviews": [replace(each, account=copy(each.account)) for each in overviews],
+        "links": {name: copy(link) for name, link in visit.services.links.items()},
+    }
 
 
 async def log_in(visit: Visit) -> Done:

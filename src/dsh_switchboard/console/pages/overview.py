@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import Any
 
 from dsh_switchboard.config import setup
@@ -23,10 +24,10 @@ async def read(visit: Visit) -> dict[str, Any]:
     pairing = [link for link in services.channels if link.identity and link.identity.pairs]
     return {
         "config": services.config,
-        "harnesses": list(services.hosts),
+        "harnesses": list(map(copy, services.hosts)),
         "has_cap": (await Budgets(services).survey([Account("overall", "", "month")]))[0].is_limited,
         "model": services.model_of(visit.do().chat).name,
-        "links": services.channels,
+        "links": list(map(copy, services.channels)),
         "ownerless": [link for link in pairing if not services.directory.owners(link.name)],
         "today": await spending.total("day", everywhere=True),
         "month": await spending.total("month", everywhere=True),

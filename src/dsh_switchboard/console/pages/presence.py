@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -32,7 +33,7 @@ async def _all(mode: Mode, visit: Visit) -> dict[str, Any]:
     listed = [each for each in dict.fromkeys(here) if each.channel in directory.rules][:_MOST_LISTED]
     return {
         "address": None,
-        "rows": [(each, directory.chat(each), machines.get(each)) for each in listed],
+        "rows": [(each, directory.chat(each), copy(machines.get(each))) for each in listed],
         "others": [each for each in groups if directory.chat(each).mode is not mode][:_MOST_LISTED],
         "feedback": await database.run(journal.latest, None, _RECENT, "feedback"),
     }
@@ -46,7 +47,7 @@ async def _one(mode: Mode, visit: Visit) -> dict[str, Any]:
     return {
         "address": address,
         "chat": do.chat,
-        "machine": presence and presence.machine,
+        "machine": presence and copy(presence.machine),
         "next_at": None if next_at == math.inf else next_at,
         "hour_ago": time.time() - 3600,
         "unread": await database.run(lines.count_unread, address),
