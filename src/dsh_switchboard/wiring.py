@@ -46,7 +46,8 @@ from dsh_switchboard.harness.launcher import Launcher
 from dsh_switchboard.media.shelf import Shelf
 from dsh_switchboard.media.voice import Transcriber
 from dsh_switchboard.model.chat import Address
-from dsh_switchboard.net.serve import LOOPBACK, serve
+from dsh_switchboard.net.addresses import LOOPBACK
+from dsh_switchboard.net.serve import serve
 from dsh_switchboard.spend.gate import BudgetGate
 from dsh_switchboard.spend.meter import LedgerMeter
 from dsh_switchboard.store.database import Database

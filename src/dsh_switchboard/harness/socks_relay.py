@@ -14,7 +14,7 @@ import python_socks
 from python_socks.async_.asyncio import Proxy as SocksProxy
 from yarl import URL
 
-from dsh_switchboard.net.serve import LOOPBACK
+from dsh_switchboard.net.addresses import LOOPBACK
 from dsh_switchboard.text.secrets import Secrets
 
 log = logging.getLogger(__name__)

@@ -7,6 +7,7 @@ import ipaddress
 import socket
 from collections.abc import Iterable
 
+LOOPBACK = "127.0.0.1"
 # Proxies in fake-IP mode answer every name from these ranges.
 _FAKE_IP = (ipaddress.ip_network("198.18.0.0/15"), ipaddress.ip_network("fdfe:dcba:9876::/48"))
 _LOCAL_ENDINGS = (".localhost", ".local", ".localdomain", ".lan", ".home", ".corp", ".internal", ".arpa")

@@ -10,7 +10,7 @@ from ssl import SSLContext
 from aiohttp import web
 from yarl import URL
 
-LOOPBACK = "127.0.0.1"
+from dsh_switchboard.net.addresses import LOOPBACK
 
 
 @asynccontextmanager

@@ -8,7 +8,7 @@ from pydantic import Field, SecretStr
 from dsh_switchboard.config.section import Folder, Ids
 from dsh_switchboard.config.settings import ChannelSettings
 from dsh_switchboard.model.chat import Person
-from dsh_switchboard.net.serve import LOOPBACK
+from dsh_switchboard.net.addresses import LOOPBACK
 
 CALLER = Person("api", "the task API")
 """Whoever holds the token."""

@@ -9,7 +9,7 @@ from yarl import URL
 
 from dsh_switchboard.config.section import Ids
 from dsh_switchboard.config.settings import ChannelSettings
-from dsh_switchboard.net.serve import LOOPBACK
+from dsh_switchboard.net.addresses import LOOPBACK
 
 SHIELD = ("#sl", "#status", "#help", "#version", "#restart", "#状态", "#帮助", "#版本", "#重启")
 """What SnowLuma, and the bot frameworks that share an account, answer by themselves."""
