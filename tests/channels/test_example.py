@@ -39,16 +39,17 @@ def test_the_example_channel_keeps_the_contract(tmp_path):
 
 
 @pytest.mark.parametrize("scheme", ["http", "socks5"])
-async def test_a_stream_follows_the_proxy_setting(scheme):
+async def test_a_stream_follows_the_proxy_setting_and_keeps_the_greeting(scheme):
     async def echo(reader, writer):
         writer.write(await reader.readline())
         writer.close()
 
     with closing(await asyncio.start_server(echo, "127.0.0.1", 0)) as server:
-        async with proxies.Proxy(scheme, {"irc.test": server.sockets[0].getsockname()[1]}).running() as proxy:
+        ports = {"irc.test": server.sockets[0].getsockname()[1]}
+        async with proxies.Proxy(scheme, ports, b"welcome\n").running() as proxy:
             reader, writer = await Proxy(proxy.url).open_stream("irc.test", 6667, tls=False)
             with closing(writer):
                 writer.write(b"hello\n")
-                assert await reader.read() == b"hello\n"
+                assert await reader.read() == b"welcome\nhello\n"
             with pytest.raises(OSError):
                 await Proxy(proxy.url).open_stream("unknown.test", 6667, tls=False)

@@ -276,6 +276,12 @@ async def test_a_greeting_that_comes_with_the_proxys_reply_is_not_lost(imap):
     assert asked[0].startswith(b"CONNECT smtp.test:587 ") and b"Basic bWU6cEBzcw==\r\n" in asked[0]
 
 
+async def test_an_https_proxy_is_named_as_a_wrong_setting(imap):
+    async with opened(imap, "https://127.0.0.1:1", imap_url="imap://imap.test") as mailbox:
+        with pytest.raises(Misconfigured, match="socks5://"):
+            await mailbox.find(Query())
+
+
 async def test_a_wrong_password_and_a_refused_recipient_are_named(imap):
     async with opened(imap, password="wrong") as mailbox:
         for attempt in (mailbox.find(Query()), mailbox.send(Draft(("a@out.example",), "s", "x"))):

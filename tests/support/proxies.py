@@ -7,8 +7,9 @@ from yarl import URL
 
 
 class Proxy:
-    def __init__(self, scheme, ports):
-        self.scheme, self.ports = scheme, ports
+    def __init__(self, scheme, ports, greeting=b""):
+        """`greeting` comes in one packet with the reply, as from a server that speaks first."""
+        self.scheme, self.ports, self.greeting = scheme, ports, greeting
         self.asked_for = []
         self.url = ""
 
@@ -26,7 +27,7 @@ class Proxy:
             self.asked_for.append(host)
             if host in self.ports:
                 far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.ports[host])
-                writer.write(accepted)
+                writer.write(accepted + self.greeting)
                 far_writer.write(head)
                 await asyncio.gather(_pipe(reader, far_writer), _pipe(far_reader, writer))
 

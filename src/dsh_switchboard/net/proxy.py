@@ -8,11 +8,12 @@ import urllib.request
 from dataclasses import dataclass
 
 import aiohttp
-import python_socks
 from aiohttp.abc import AbstractResolver
 from aiohttp_socks import ProxyConnector
-from python_socks.async_.asyncio import Proxy as Tunnel
 from yarl import URL
+
+from dsh_switchboard.net.threads import in_thread
+from dsh_switchboard.net.tunnel import tunnel
 
 # Names are always resolved by the proxy: where a proxy is needed, the local DNS often lies.
 _SCHEMES = {"socks": "socks5", "socks5h": "socks5", "socks4a": "socks4"} | {
@@ -72,18 +73,11 @@ class Proxy:
     async def open_stream(
         self, host: str, port: int, *, tls: bool
     ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        """A TCP connection, for a protocol that is not HTTP. Fails with an OSError.
-
-        Without TLS, what a server says before we have spoken can be lost with an HTTP proxy's reply.
-        """
+        """A TCP connection, for a protocol that is not HTTP. Fails with an OSError."""
         async with asyncio.timeout(_CONNECTING):
             if not self.covers(host):
                 return await asyncio.open_connection(host, port, ssl=tls or None)
-            try:
-                tunnel = Tunnel.from_url(self.url, **({"rdns": True} if self.is_socks else {}))
-                sock = await tunnel.connect(host, port)
-            except (python_socks.ProxyError, ValueError) as error:
-                raise ConnectionError(f"the proxy: {error}") from None
+            sock = await asyncio.wrap_future(in_thread(lambda: tunnel(self.url, host, port, _CONNECTING)))
             return await asyncio.open_connection(
                 sock=sock, ssl=tls or None, server_hostname=host if tls else None
             )

@@ -14,8 +14,9 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 
 from dsh_switchboard import __version__
-from dsh_switchboard.mailbox.imap.sockets import Dialler, in_thread
+from dsh_switchboard.mailbox.imap.sockets import Dialler
 from dsh_switchboard.model.channel import Misconfigured, RateLimited, Refused, Unreachable
+from dsh_switchboard.net.threads import in_thread
 
 Result = TypeVar("Result")
 

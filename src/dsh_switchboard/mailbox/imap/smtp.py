@@ -9,9 +9,10 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
-from dsh_switchboard.mailbox.imap.sockets import Dialler, in_thread
+from dsh_switchboard.mailbox.imap.sockets import Dialler
 from dsh_switchboard.model.channel import Misconfigured, OutcomeUnknown, RateLimited, Refused
 from dsh_switchboard.net.failures import describe
+from dsh_switchboard.net.threads import in_thread
 
 _BLOCK = 1 << 18
 _PAUSE_WHEN_DEFERRED = 60.0
