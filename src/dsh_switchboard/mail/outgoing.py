@@ -47,18 +47,19 @@ class Replier:
             return ""
         draft = await asyncio.to_thread(self._draft, address, part)
         try:
-            if draft.text or draft.files:
+            if draft:
                 await self._account.mailbox.send(draft)
         except Refused:
             await asyncio.to_thread(self._held.clear, address)
             raise
         await asyncio.to_thread(self._held.clear, address)
-        return draft.key
+        return draft.key if draft else ""
 
     async def find_sent(self, address: Address, part: Part, since: float) -> str | None:
         if not (is_worth_mailing(address, part) and is_address(address.id) and _ends_a_mail(part)):
             return None
-        draft = await asyncio.to_thread(self._draft, address, part)
+        if (draft := await asyncio.to_thread(self._draft, address, part)) is None:
+            return None
         if not await self._account.mailbox.was_sent(draft, since):
             raise OutcomeUnknown("MAIL_UNCERTAIN")
         await asyncio.to_thread(self._held.clear, address)
@@ -77,13 +78,16 @@ class Replier:
                     for address in set(waiting) - busy:
                         await self._services.delivery.post(address, Outgoing("…", code=_RELEASE))
 
-    def _draft(self, address: Address, last: Part) -> Draft:
+    def _draft(self, address: Address, last: Part) -> Draft | None:
+        """None if there is nothing to send."""
         held, files = self._held.read(address)
         parts = [*(part for part in held if part.key != last.key), last]
         markdown = "\n\n".join(part.text for part in parts if part.text and part.code != _RELEASE)
         if any(part.purpose == "answer" for part in parts):  # what we tell an owner is not screened
             markdown = screened(markdown, self._services.delivery.screen(address))
         text, html = text_and_html(markdown, self._services.config.secrets)
+        if not (text or files):
+            return None
         ref = next((part.reply_to for part in reversed(parts) if part.reply_to), "")
         opening = text.lstrip("↻ \n").partition("\n")[0] or ", ".join(file.name for file in files)
         thread = Thread.from_ref(ref) if ref else Thread(one_line(opening, 70), ())
@@ -96,7 +100,7 @@ class Replier:
             references=thread.references,
             is_automatic=True,
             key=key_in(address.topic, last.key),
-        )
+        ).filled()
 
 
 def _ends_a_mail(part: Part) -> bool:

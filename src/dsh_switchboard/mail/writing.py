@@ -73,21 +73,18 @@ async def _post(errand: Errand, asked: arguments.Writing, envelope: Draft) -> Js
     secrets = errand.services.config.secrets
     body = secrets.mask(well_formed(asked.body))
     text, html = await asyncio.to_thread(_halves, errand, body, asked.body_format)
-    subject = secrets.mask(envelope.subject)
-    if not (text or html):  # one backend refuses an empty body, and what is sent must be what is shown
-        body = text = subject
     draft = replace(
         envelope,
-        subject=subject,
+        subject=secrets.mask(envelope.subject),
         text=text,
         html=html,
         cc=tuple(dict.fromkeys((*envelope.cc, *asked.cc))),
         bcc=tuple(asked.bcc),
         files=await _files(errand, asked.attachments),
-    )
+    ).filled()
     if len(draft.recipients) > _MOST_RECIPIENTS:
         raise Denied(f"a mail may have at most {_MOST_RECIPIENTS} recipients")
-    shown = await _shown(errand, draft, body)
+    shown = await _shown(errand, draft, body if html else draft.text)
     if doubt := errand.account.doubts.get(hash(draft)):
         draft = replace(draft, key=doubt[0])
         if await errand.mailbox.was_sent(draft, doubt[1]):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from secrets import token_hex
 from typing import Literal
@@ -137,6 +137,10 @@ class Draft:
     @property
     def recipients(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.to, *self.cc, *self.bcc)))
+
+    def filled(self) -> Draft:
+        """One backend refuses an empty body, so on all of them the subject stands in for it."""
+        return self if self.text or self.html else replace(self, text=self.subject)
 
 
 @dataclass(frozen=True, slots=True)

@@ -141,8 +141,7 @@ def _addressing(draft: Draft) -> list[str]:
 
 def _stage(draft: Draft, folder: Path) -> list[str]:
     """Copies, so that what is sent cannot change between the two phases."""
-    body = draft.html or draft.text or draft.subject  # it refuses an empty one
-    (folder / "body").write_bytes(body.encode())
+    (folder / "body").write_bytes((draft.html or draft.text).encode())
     paths = [f"./{number}/{file.name}" for number, file in enumerate(draft.files)]
     for path, file in zip(paths, draft.files, strict=True):
         (folder / path).parent.mkdir()
