@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dsh_switchboard.core.services import Services
@@ -16,12 +17,14 @@ from dsh_switchboard.mail import incoming, rules
 from dsh_switchboard.mail.account import Account
 from dsh_switchboard.mail.settings import Rule
 from dsh_switchboard.mail.threads import Thread
+from dsh_switchboard.mailbox.interface import Position
 from dsh_switchboard.mailbox.letters import Letter, Profile, Summary, is_address
 from dsh_switchboard.model.channel import ChannelError, ChannelHost, Rate, Refused, Unreachable
 from dsh_switchboard.model.chat import Address, Role
 from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.problem import Problem
 from dsh_switchboard.model.rates import Allowance
+from dsh_switchboard.store import chats
 
 log = logging.getLogger(__name__)
 
@@ -46,25 +49,34 @@ class Watcher:
         """By address: when each mail came that we answered in the last hour."""
 
     async def run(self, host: ChannelHost, profile: Profile, on_caught_up: Callable[[], None]) -> None:
-        state: dict[str, Any] = await host.recall()
-        whose = [self._settings.backend, profile.address]
+        state, whose = await host.recall(), self._whose(profile)
         stored = state["position"] if state.get("mailbox") == whose else {}
         self._replies = state.get("replies", {})
         async with aclosing(self._account.mailbox.follow(stored)) as news:
             async for mail, position in news:
                 if mail:
-                    await self._take(host, mail, is_own=profile.owns(mail.sender.address))
+                    await self._take(host, profile, mail, position)
                 if position != stored:
-                    await host.remember({"mailbox": whose, "position": position, "replies": self._replies})
+                    await host.remember(self._state(profile, position))
                     stored = position
                 if not mail:
                     on_caught_up()
 
-    async def _take(self, host: ChannelHost, mail: Summary, *, is_own: bool) -> None:
+    def _whose(self, profile: Profile) -> list[str]:
+        return [self._settings.backend, profile.address]
+
+    def _state(self, profile: Profile, position: Position) -> dict[str, Any]:
+        return {"mailbox": self._whose(profile), "position": position, "replies": dict(self._replies)}
+
+    async def _take(self, host: ChannelHost, profile: Profile, mail: Summary, position: Position) -> None:
         try:
-            if not is_own:
+            if not profile.owns(mail.sender.address):
                 await self._converse(host, mail)
-                await self._apply_rule(host, mail)
+                if notice := await self._apply_rule(host, mail):
+                    # The inbox drops a repeat but the outbox does not, so the position goes in its commit.
+                    state = self._state(profile, position)
+                    save = partial(chats.save_state, channel=self._account.name, state=state)
+                    await self._services.delivery.post(*notice, along=save)
         except ChannelError:
             raise  # the link is made again, and this mail comes again
         except Exception:
@@ -93,24 +105,24 @@ class Watcher:
                 [await asyncio.to_thread(incoming.from_letter, self._account.name, mail, letter)]
             )
 
-    async def _apply_rule(self, host: ChannelHost, mail: Summary) -> None:
-        """The first that fits."""
+    async def _apply_rule(self, host: ChannelHost, mail: Summary) -> tuple[Address, Outgoing] | None:
+        """The first that fits. Returns the notice to post, if that is what it comes to."""
         name, rule = next((each for each in self._settings.rules.items() if each[1].fits(mail)), ("", None))
         if rule is None:
-            return
+            return None
         services = self._services
         if (chat := chat_of(services, rule)) is None:
             services.delivery.alert(Problem("MAIL_RULE", name), self._account.name)
-            return
+            return None
         is_mailed = services.directory.rules[chat.channel].type == self._settings.type
         if is_mailed and not await self._is_within_cap(chat, mail):  # it may bounce, and that fit the rule
-            return
+            return None
         say = services.directory.texts(chat)
         if rule.prompt and self._turns.take(name, time.monotonic()):
             letter = await self._read(mail, peek=True)
             await host.receive([rules.turn(say, self._account.name, name, rule, mail, letter)])
-        else:
-            await services.delivery.post(chat, Outgoing(rules.notice(say, mail)))
+            return None
+        return chat, Outgoing(rules.notice(say, mail))
 
     async def _is_within_cap(self, chat: Address, mail: Summary) -> bool:
         """The first mail past the cap is told so. The next gets nothing, which ends any loop."""
