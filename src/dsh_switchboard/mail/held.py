@@ -9,11 +9,11 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from dsh_switchboard.config.home import write_private
-from dsh_switchboard.mail.threads import digest
 from dsh_switchboard.media.shelf import Shelf
 from dsh_switchboard.model.channel import TooLarge
 from dsh_switchboard.model.chat import Address
 from dsh_switchboard.model.outbound import File, Part
+from dsh_switchboard.text.digest import digest
 
 _INDEX = TypeAdapter(tuple[Address, list[Part]])
 _MOST_PARTS = 100

@@ -7,10 +7,11 @@ import re
 from dataclasses import replace
 
 from dsh_switchboard.mail.quoting import split_history
-from dsh_switchboard.mail.threads import Thread, digest, topic_of
+from dsh_switchboard.mail.threads import Thread, topic_of
 from dsh_switchboard.mailbox.letters import Letter, Summary
 from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.inbound import Assignment, Attachment, Message, Quote
+from dsh_switchboard.text.digest import digest
 
 _BY_MAIL = Assignment(
     "",

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import re
 from dataclasses import astuple, dataclass
 
 from dsh_switchboard.mailbox.composing import thread_after
 from dsh_switchboard.mailbox.letters import Summary, bare_subject
+from dsh_switchboard.text.digest import digest
 
 _OURS = re.compile(r"<[0-9a-f]{24}\.([0-9a-f]{12})?\.switchboard@")
 
@@ -45,8 +45,4 @@ def topic_of(mail: Summary) -> str:
     """Empty for a reply to what was mailed outside any thread, such as an approval."""
     if ours := next(filter(None, map(_OURS.match, reversed(mail.references))), None):
         return ours[1] or ""
-    return digest(next(iter(mail.references), mail.message_id) or bare_subject(mail.subject).casefold())
-
-
-def digest(text: str, length: int = 12) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
+    return digest(next(iter(mail.references), mail.message_id) or bare_subject(mail.subject).casefold(), 12)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import replace
 
 from dsh_switchboard.core.dispatch import is_command
@@ -11,6 +10,7 @@ from dsh_switchboard.core.services import Services
 from dsh_switchboard.core.workspaces import mentioned
 from dsh_switchboard.model.inbound import Assignment, Message
 from dsh_switchboard.store import chats
+from dsh_switchboard.text.digest import digest
 
 
 class TaskRouter:
@@ -20,7 +20,7 @@ class TaskRouter:
     async def route(self, message: Message) -> Message:
         """A reply to any message of a task, or a press on one, belongs to that task."""
         services, address = self._services, message.address
-        task = address.task(hashlib.sha256(message.id.encode()).hexdigest()[:12])
+        task = address.task(digest(message.id, 12))
         if not services.directory.may_prompt(task, message.sender):
             return message
         ref = message.ref if message.press else message.replying_to

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import secrets
 import time
 from pathlib import Path
@@ -28,6 +27,7 @@ from dsh_switchboard.store import sessions, tasks
 from dsh_switchboard.tasks import wire
 from dsh_switchboard.tasks.settings import CALLER
 from dsh_switchboard.tasks.wire import Rejection
+from dsh_switchboard.text.digest import digest
 from dsh_switchboard.text.inert import well_formed
 from dsh_switchboard.text.markdown import render
 
@@ -41,18 +41,18 @@ class TaskService:
     async def run(self, request: wire.Run, key: str | None, host: ChannelHost) -> wire.TaskRef:
         """Returns once the task is on disk. With a key, the same request names the same task."""
         database = self._services.database
-        task_id = _digest(f"{self._chat.channel}:{key}") if key else secrets.token_hex(16)
-        digest = _digest(repr(request))
+        task_id = digest(f"{self._chat.channel}:{key}", 32) if key else secrets.token_hex(16)
+        asked = digest(repr(request), 32)
         known = await database.run(tasks.get, task_id) if key else None
-        if known is None or (known.digest == digest and known.status is None):
+        if known is None or (known.digest == asked and known.status is None):
             # If it is known, the first try may have died between the two commits; the inbox drops a repeat.
             message = await self._message(task_id, request, is_new=known is None)
             assert message.assignment
-            record = TaskRecord(task_id, message.address, digest, message.assignment.folder, request.chat_id)
+            record = TaskRecord(task_id, message.address, asked, message.assignment.folder, request.chat_id)
             known = await database.run(tasks.add, record)
-            if known.digest == digest:
+            if known.digest == asked:
                 await asyncio.shield(host.receive([message]))
-        if known.digest != digest:
+        if known.digest != asked:
             raise Rejection(409, "it was used for a different request", "Idempotency-Key")
         return wire.TaskRef(task_id=task_id)
 
@@ -207,7 +207,3 @@ def _knowledge(name: str, folder: str) -> Path:
         return Path(folder, Path(name).expanduser()).resolve(strict=True)
     except (OSError, ValueError, RuntimeError):
         raise Rejection(422, "there is no such file or folder", "knowledge") from None
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]

@@ -14,6 +14,7 @@ from typing import Any
 from dsh_switchboard.mailbox.agently.keeper import CANNOT_START
 from dsh_switchboard.mailbox.agently.program import LONGEST_OUTPUT, Program
 from dsh_switchboard.mailbox.interface import LoggedOut, NotFound
+from dsh_switchboard.mailbox.turnstile import Turnstile
 from dsh_switchboard.model.channel import (
     ChannelError,
     Misconfigured,
@@ -39,7 +40,7 @@ class Calls:
     def __init__(self, program: Program, timeout: float) -> None:
         self._pacer, self._paused_until = Pacer(_USUAL_RATES), 0.0
         self._program, self._timeout = program, timeout
-        self._turn, self._waiting = asyncio.Lock(), 0
+        self._turnstile = Turnstile(_MOST_WAITING, retry_after=60)
 
     def limit(self, per_minute: int, per_hour: int) -> None:
         """0 leaves a limit as it is."""
@@ -68,14 +69,8 @@ class Calls:
             raise Refused("MAIL_REFUSED", "the service did not take the confirmation")
 
     async def _call(self, arguments: Sequence[str], folder: Path | None) -> Json:
-        if self._waiting >= _MOST_WAITING:
-            raise RateLimited(60)
-        self._waiting += 1
-        try:
-            async with self._turn:
-                return await (self._run if arguments[0] == "auth" else self._counted)(arguments, folder)
-        finally:
-            self._waiting -= 1
+        async with self._turnstile.turn():
+            return await (self._run if arguments[0] == "auth" else self._counted)(arguments, folder)
 
     async def _counted(self, arguments: Sequence[str], folder: Path | None) -> Json:
         now = time.monotonic()

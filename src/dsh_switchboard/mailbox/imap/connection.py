@@ -15,7 +15,8 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginEr
 
 from dsh_switchboard import __version__
 from dsh_switchboard.mailbox.imap.sockets import Dialler
-from dsh_switchboard.model.channel import Misconfigured, RateLimited, Refused, Unreachable
+from dsh_switchboard.mailbox.turnstile import Turnstile
+from dsh_switchboard.model.channel import Misconfigured, Refused, Unreachable
 from dsh_switchboard.net.threads import in_thread
 
 Result = TypeVar("Result")
@@ -46,20 +47,14 @@ class _Client(IMAPClient):  # type: ignore[misc]
 class Connection:
     def __init__(self, dialler: Dialler, login: tuple[str, str]) -> None:
         self._dialler, self._login = dialler, login
-        self._turn, self._in_use = asyncio.Lock(), threading.Lock()  # a cancelled job keeps the second
+        self._turnstile = Turnstile(_MOST_WAITING, retry_after=5)
+        self._in_use = threading.Lock()  # a cancelled job gives up its turn, but keeps this
         self._client: IMAPClient | None = None
-        self._waiting = 0
 
     async def run(self, job: Callable[[IMAPClient], Result], *, is_idling: bool = False) -> Result:
         """It connects if it must, unless the job goes on with an IDLE."""
-        if self._waiting >= _MOST_WAITING:
-            raise RateLimited(5)
-        self._waiting += 1
-        try:
-            async with self._turn:
-                return await asyncio.wrap_future(in_thread(lambda: self._run(job, is_idling)))
-        finally:
-            self._waiting -= 1
+        async with self._turnstile.turn():
+            return await asyncio.wrap_future(in_thread(lambda: self._run(job, is_idling)))
 
     def hang_up(self) -> None:
         """A job that is waiting for the server fails at once."""
