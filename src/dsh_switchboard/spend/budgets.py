@@ -76,14 +76,10 @@ class Budgets:
 
     async def binding(self, address: Address, person: Person | None) -> list[Standing]:
         directory = self._services.directory
-        # In a restricted mode, what nobody prompted is still on the members' behalf.
-        role = (
-            directory.role(address, person)
-            if person
-            else Role.MEMBER
-            if directory.chat(address).mode.restricted
-            else None
-        )
+        if person:
+            role: Role | None = directory.role(address, person)
+        else:  # in a restricted mode, what nobody prompted is still on the members' behalf
+            role = Role.MEMBER if directory.chat(address).mode.restricted else None
         payers = (address.chat.key, address.of_person(person.id).key if person else "")
 
         def read(db: Connection) -> list[Standing]:

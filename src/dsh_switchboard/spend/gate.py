@@ -63,10 +63,8 @@ class BudgetGate:
             written(standing.limit, currency),
         )
         if owner_chat := services.directory.owner_chat:
-            say, more = (
-                services.directory.texts(owner_chat),
-                float(f"{2 * max(standing.limit, standing.spent):.2g}") or 1,
-            )
+            say = services.directory.texts(owner_chat)
+            more = float(f"{2 * max(standing.limit, standing.spent):.2g}") or 1
             command = command_to_set(account, more)
             text = "\n".join(
                 [

@@ -1,33 +1,26 @@
-"""The task API's routes, and the OpenAPI document that describes them."""
+"""The task API's routes."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ValidationError
-from pydantic.json_schema import models_json_schema
 
-from dsh_switchboard import __version__
 from dsh_switchboard.model.channel import ChannelHost
 from dsh_switchboard.net.serve import require_bearer
 from dsh_switchboard.tasks import wire
+from dsh_switchboard.tasks.openapi import Route, describe_api
 from dsh_switchboard.tasks.service import TaskService
 
 _LARGEST_BODY = 4 << 20
-_IDEMPOTENCY = "Idempotency-Key"
 
 
 @dataclass(frozen=True, slots=True)
-class _Route:
-    method: str
-    path: str
-    summary: str
-    takes: type[BaseModel] | None
-    gives: type[BaseModel]
+class _Route(Route):
     run: Callable[[Any, web.Request], Awaitable[BaseModel]]
 
     async def handle(self, request: web.Request) -> web.Response:
@@ -43,7 +36,7 @@ def task_app(
     service: TaskService, host: ChannelHost, token: str, is_ready: Callable[[], bool]
 ) -> web.Application:
     async def run(body: wire.Run, request: web.Request) -> BaseModel:
-        return await service.run(body, request.headers.get(_IDEMPOTENCY), host)
+        return await service.run(body, request.headers.get(wire.IDEMPOTENCY), host)
 
     async def health(_body: None, _request: web.Request) -> BaseModel:
         return wire.Health(ok=is_ready())
@@ -88,7 +81,7 @@ def task_app(
         return _json(rejection.body, rejection.status)
 
     async def document(_request: web.Request) -> web.Response:
-        return web.json_response(_openapi(routes))
+        return web.json_response(describe_api(routes))
 
     app = web.Application(middlewares=[guard], client_max_size=_LARGEST_BODY)
     app.add_routes(web.route(route.method, route.path, route.handle) for route in routes)
@@ -98,49 +91,3 @@ def task_app(
 
 def _json(body: BaseModel, status: int = 200) -> web.Response:
     return web.json_response(text=body.model_dump_json(by_alias=True), status=status)
-
-
-def _openapi(routes: Sequence[_Route]) -> dict[str, Any]:
-    models: list[type[BaseModel]] = [m for route in routes for m in (route.takes, route.gives) if m]
-    models.append(wire.Failure)
-    _, schemas = models_json_schema(
-        [(m, "validation") for m in models], ref_template="#/components/schemas/{model}"
-    )
-
-    def content(model: type[BaseModel]) -> dict[str, Any]:
-        return {
-            "content": {"application/json": {"schema": {"$ref": f"#/components/schemas/{model.__name__}"}}}
-        }
-
-    def operation(route: _Route) -> dict[str, Any]:
-        responses = {
-            "200": {"description": "Done.", **content(route.gives)},
-            "4XX": {"description": "Refused; `field` names the cause.", **content(wire.Failure)},
-        }
-        described: dict[str, Any] = {
-            "operationId": route.path[1:],
-            "summary": route.summary,
-            "responses": responses,
-        }
-        if route.takes and route.method == "GET":
-            schema = schemas["$defs"][route.takes.__name__]
-            described["parameters"] = [
-                {"name": name, "in": "query", "required": name in schema["required"], "schema": field}
-                for name, field in schema["properties"].items()
-            ]
-        elif route.takes:
-            described["requestBody"] = {"required": True, **content(route.takes)}
-        if route.takes is wire.Run:
-            described["parameters"] = [{"name": _IDEMPOTENCY, "in": "header", "schema": {"type": "string"}}]
-        return described
-
-    return {
-        "openapi": "3.1.0",
-        "info": {"title": "Switchboard task API", "version": __version__},
-        "security": [{"token": []}],
-        "paths": {route.path: {route.method.lower(): operation(route)} for route in routes},
-        "components": {
-            "schemas": schemas["$defs"],
-            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-        },
-    }

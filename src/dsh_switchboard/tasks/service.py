@@ -53,7 +53,7 @@ class TaskService:
             if known.digest == asked:
                 await asyncio.shield(host.receive([message]))
         if known.digest != asked:
-            raise Rejection(409, "it was used for a different request", "Idempotency-Key")
+            raise Rejection(409, "it was used for a different request", wire.IDEMPOTENCY)
         return wire.TaskRef(task_id=task_id)
 
     async def status(self, query: wire.StatusQuery) -> wire.Status:

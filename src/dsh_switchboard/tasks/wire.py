@@ -11,6 +11,7 @@ from dsh_switchboard.model.inbound import LONGEST_MESSAGE
 
 State = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
 LONGEST_WAIT = 120
+IDEMPOTENCY = "Idempotency-Key"
 _Short = Annotated[str, Field(max_length=4096)]
 
 _Whole = Annotated[int, Field(strict=True, ge=-(2**63), lt=2**63)]

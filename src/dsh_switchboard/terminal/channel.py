@@ -91,9 +91,8 @@ class TerminalChannel(Channel):
     async def _write(self, shown: Shown) -> None:
         """A reply goes to the client that asked, if it is still there."""
         asker = shown.part.reply_to.partition(":")[0]
-        for socket in [s for s, client in self._clients.items() if client and client == asker] or list(
-            self._clients
-        ):
+        askers = [socket for socket, prefix in self._clients.items() if prefix and prefix == asker]
+        for socket in askers or list(self._clients):
             with suppress(ConnectionError):
                 await socket.send_bytes(SHOWN.dump_json(shown))
 

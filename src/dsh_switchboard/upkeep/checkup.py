@@ -5,15 +5,13 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 
-import aiohttp
-
 from dsh_switchboard.channels import settings_model
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.hosts import DEFAULT_HOST
 from dsh_switchboard.config.load import Config, load_config
 from dsh_switchboard.config.lock import STANDING_BY, is_running, why_waiting
 from dsh_switchboard.doctor import CHECKS, examine
-from dsh_switchboard.doctor.exam import HARNESS_START, VITALS, Exam, HarnessVitals, Vitals, harness_vitals
+from dsh_switchboard.doctor.exam import Exam, HarnessVitals, Vitals, harness_vitals
 from dsh_switchboard.doctor.home import broken_config
 from dsh_switchboard.doctor.report import Report
 from dsh_switchboard.harness.attached import AttachedHarness
@@ -21,10 +19,9 @@ from dsh_switchboard.harness.client import Harness
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.finding import Finding
 from dsh_switchboard.model.problem import Problem, SetupError
-from dsh_switchboard.terminal.wire import Contact
 from dsh_switchboard.text.secrets import Secrets
 from dsh_switchboard.upkeep.contact import contact_of
-from dsh_switchboard.upkeep.rehearsal import rehearse
+from dsh_switchboard.upkeep.rehearsal import rehearse, vitals_at
 
 
 async def check_up(home: Home) -> Report:
@@ -33,7 +30,7 @@ async def check_up(home: Home) -> Report:
     except SetupError as error:
         say = Texts("en")
         return Report({"config": [broken_config(home, error, say)]}, say, Secrets())
-    rehearsal = await rehearse(config, _vitals_at)
+    rehearsal = await rehearse(config)
     vitals, gateway = await _vitals_of(config, rehearsal.vitals.harnesses[DEFAULT_HOST])
 
     async def gateway_check(_exam: Exam) -> AsyncIterator[Finding]:
@@ -59,7 +56,7 @@ async def _vitals_of(config: Config, built_in: HarnessVitals) -> tuple[Vitals, F
         elif reason:
             finding = Finding(say("doctor.gateway"), Problem("DATABASE_AWAY", reason))
         else:
-            return await _vitals_at(await contact_of(config.home)), Finding(say("doctor.running"))
+            return await vitals_at(await contact_of(config.home)), Finding(say("doctor.running"))
     except (SetupError, OSError) as error:
         finding = Finding(say("doctor.gateway"), Problem("GATEWAY_SILENT", str(error)))
     return Vitals(await _harnesses_of(config, built_in), channels=None if is_alone else {}), finding
@@ -80,14 +77,3 @@ async def _attached(config: Config, name: str) -> HarnessVitals:
     finally:
         link.cancel()
         await asyncio.wait([link])
-
-
-async def _vitals_at(contact: Contact) -> Vitals:
-    timeout = aiohttp.ClientTimeout(total=HARNESS_START + 10)
-    try:
-        async with aiohttp.request(
-            "GET", f"{contact.url}/vitals", headers=contact.headers, timeout=timeout, raise_for_status=True
-        ) as reply:
-            return VITALS.validate_json(await reply.read())
-    except (aiohttp.ClientError, TimeoutError) as error:
-        raise SetupError(f"{contact.url}: {str(error) or 'no answer in time'}") from None

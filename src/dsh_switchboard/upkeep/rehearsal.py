@@ -6,10 +6,10 @@ import asyncio
 import shutil
 import sys
 import tempfile
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import aiohttp
 from pydantic import SecretStr
 
 from dsh_switchboard.app import run_gateway
@@ -17,7 +17,7 @@ from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.hosts import DEFAULT_HOST
 from dsh_switchboard.config.load import TERMINAL, Config, DeepSeek
 from dsh_switchboard.config.settings import ChatSettings, HarnessSettings, Settings
-from dsh_switchboard.doctor.exam import HARNESS_START, HarnessVitals, Vitals
+from dsh_switchboard.doctor.exam import HARNESS_START, VITALS, HarnessVitals, Vitals
 from dsh_switchboard.i18n import Texts
 from dsh_switchboard.model.finding import Finding
 from dsh_switchboard.model.problem import Problem, SetupError
@@ -51,14 +51,14 @@ class Rehearsal:
         return Finding(say(key, tools=", ".join(sorted(offered))), problem)
 
 
-async def rehearse(config: Config, ask_vitals: Callable[[Contact], Awaitable[Vitals]]) -> Rehearsal:
+async def rehearse(config: Config) -> Rehearsal:
     vitals, failure, model = None, "", ScriptedModel(_try_the_shell)
     try:
         with tempfile.TemporaryDirectory(prefix="switchboard-doctor-", ignore_cleanup_errors=True) as scratch:
             async with model.running():
                 stand_in = await asyncio.to_thread(_stand_in_for, config, Path(scratch), model.url)
                 async with run_gateway(stand_in, lambda _text: None) as contact:
-                    vitals = await ask_vitals(contact)
+                    vitals = await vitals_at(contact)
                     problem = vitals.harnesses[DEFAULT_HOST].problem
                     failure = problem.code if problem else await _one_turn(contact)
     except (OSError, SetupError) as error:
@@ -68,6 +68,17 @@ async def rehearse(config: Config, ask_vitals: Callable[[Contact], Awaitable[Vit
         model.requests,
         failure,
     )
+
+
+async def vitals_at(contact: Contact) -> Vitals:
+    timeout = aiohttp.ClientTimeout(total=HARNESS_START + 10)
+    try:
+        async with aiohttp.request(
+            "GET", f"{contact.url}/vitals", headers=contact.headers, timeout=timeout, raise_for_status=True
+        ) as reply:
+            return VITALS.validate_json(await reply.read())
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise SetupError(f"{contact.url}: {str(error) or 'no answer in time'}") from None
 
 
 def _try_the_shell(request: ModelRequest) -> Step:

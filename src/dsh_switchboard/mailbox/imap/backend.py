@@ -99,10 +99,10 @@ class ImapMailbox(Mailbox):
         sender = self._settings.address
         raw = await asyncio.to_thread(composing.compose, draft, sender)
         await self._submission.send(sender, draft.recipients, raw)
+        if self._settings.server("smtp").host in _FILES_SENT_MAIL:
+            return
         try:
-            if self._settings.server("smtp").host not in _FILES_SENT_MAIL and not await self.was_sent(
-                draft, 0
-            ):
+            if not await self.was_sent(draft, 0):
                 await self._run(lambda client: file_as_sent(client, raw))
         except ChannelError as error:
             log.warning("A mail was sent, but no copy could be put in the sent folder: %s", error)
