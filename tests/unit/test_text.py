@@ -6,6 +6,7 @@ from dsh_switchboard.text.decoding import decoded
 from dsh_switchboard.text.inert import code_block, escape, one_line
 from dsh_switchboard.text.markdown import render
 from dsh_switchboard.text.rich import RichText
+from dsh_switchboard.text.screen import Screen
 from dsh_switchboard.text.secrets import Secrets
 from dsh_switchboard.text.split import Limit, split
 
@@ -131,6 +132,11 @@ def test_a_secret_is_masked_even_while_it_is_being_written():
     assert secrets.mask("none but sk-0123456789") == "none but " + "•" * 13
     assert secrets.mask_unfinished("it is sk-012345678") == "it is "
     assert secrets.mask_unfinished("it is") == "it is"
+
+
+def test_a_draft_that_opens_with_a_blocked_word_shows_none_of_it():
+    word = "内部项目代号"
+    assert {Screen((), [word]).mask_unfinished(word[:size]) for size in range(len(word) + 1)} == {""}
 
 
 @pytest.mark.parametrize(

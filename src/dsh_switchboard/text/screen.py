@@ -45,7 +45,7 @@ class Screen:
     def mask_unfinished(self, text: str) -> str:
         """For text that is still being written: an ending that may grow into any of these is held back."""
         text = self.mask(text)
-        text = text[: len(text) - self._longest_word]
+        text = text[: max(0, len(text) - self._longest_word)]
         last = _LAST_WORD.search(text, max(0, len(text) - 200))
         return text[: last.start()] if last and not _PLAIN_WORD.fullmatch(last[0]) else text
 
