@@ -131,13 +131,13 @@ class ChannelContract:
         assert re.findall(r"第\d+行 \S+", "\n".join(member.texts)) == lines
 
     async def test_a_turn_that_nobody_asked_for_just_now_arrives(self, stage: Stage) -> None:
-        await stage.owner().ask(script(remind("stretch")), '"stretch"')
+        await stage.owner().ask(script(remind("stretch")), 'echo: reminder_prompt_json: "stretch"')
 
     @pytest.mark.usefixtures("files")
     async def test_a_picture_reaches_the_model(self, stage: Stage) -> None:
         member, before = stage.member(), len(stage.model.requests)
         await member.ask("", "echo:", upload=Upload("image", "a.png", sample_picture()))
-        (picture,) = stage.model.requests[before].pictures
+        (picture,) = (each for request in stage.model.requests[before:] for each in request.pictures)
         assert base64.b64decode(picture)[:4] in (
             b"\x89PNG",
             b"RIFF",

@@ -16,9 +16,9 @@ async def until(
     timeout: float = PATIENCE,
 ) -> Result:
     """Wait for `condition` to give something true, and return that."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while not (result := condition()):
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - began) > timeout:
             raise AssertionError(f"gave up waiting for {what() if callable(what) else what}")
-        await asyncio.sleep(0.005)
+        await asyncio.sleep(min(0.05, max(0.005, waited / 50)))  # a long wait leaves the processor to others
     return result
