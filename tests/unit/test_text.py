@@ -152,3 +152,8 @@ def test_a_draft_that_opens_with_a_blocked_word_shows_none_of_it():
 )
 def test_a_few_words_are_read_as_they_were_saved(encoding, texts):
     assert [decoded(text.encode(encoding)) for text in texts] == texts
+
+
+@given(st.text(st.characters(exclude_categories=["Cs", "Cc"], exclude_characters="\ufeff"), min_size=40))
+def test_utf_8_is_never_taken_for_anything_else(text):
+    assert decoded(text.encode()) == text

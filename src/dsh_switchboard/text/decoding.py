@@ -13,7 +13,6 @@ _ENCODINGS = [
 # A few words are too few for the library's statistics, so the first of these that fits is taken.
 _SHORT = 100
 _PREFERRED = {
-    "utf_8_sig": rb"[^\0-\x08]*",
     "gb2312": rb"([\s -~]|[\xa1\xa3\xb0-\xd7][\xa1-\xfe])*",  # punctuation and the common characters
     # An accented letter in a Latin word, and never three in a row.
     "cp1252": rb"(?=.*([A-Za-z][a-z][\xc0-\xfc]|[\xc0-\xfc][a-z]{2}))([\x80-\xfc]{0,2}([\s -~]|\Z))*",
@@ -23,6 +22,9 @@ _PREFERRED = {
 
 def decoded(content: bytes) -> str | None:
     """None if it is not text."""
+    with suppress(UnicodeDecodeError):  # little else is valid UTF-8 by chance, yet the library may doubt it
+        if b"\0" not in content:
+            return content.decode("utf_8_sig")
     for encoding, looks in _PREFERRED.items():
         if len(content) <= _SHORT and re.fullmatch(looks, content, re.DOTALL):
             with suppress(UnicodeDecodeError):
