@@ -57,6 +57,7 @@ def test_the_log_is_four_files_of_5_mib_at_most(log):
     assert log(5 * MIB - line - 1, "hello") == [5 * MIB - 1]
     full = 5 * MIB - line + 1
     assert [log(full, "hello") for _ in range(4)] == [[line, *[full] * older] for older in (1, 2, 3, 3)]
+    assert max(log(5 * MIB - 2_000, "鲸" * 1_000)) <= 5 * MIB
 
 
 @pytest.mark.parametrize("count", [50, 51])

@@ -45,6 +45,12 @@ class _Masking(logging.Formatter):
 
 
 class _Log(logging.handlers.RotatingFileHandler):
+    def shouldRollover(self, record: logging.LogRecord) -> bool:
+        """The library's counts characters, so Chinese would take a file past its size."""
+        self.stream = self.stream or self._open()
+        line = f"{self.format(record)}\n".encode(errors="replace")
+        return self.stream.seek(0, os.SEEK_END) + len(line) > self.maxBytes
+
     def handleError(self, record: logging.LogRecord) -> None:
         """On a full disk, a traceback for each line would bury the one line that says so."""
         if not isinstance(sys.exception(), OSError):

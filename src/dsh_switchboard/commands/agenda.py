@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from dsh_switchboard.core.seams import Command, Invocation, Refusal
 from dsh_switchboard.model.agenda import Item
 from dsh_switchboard.model.chat import Role
 from dsh_switchboard.model.outbound import Button, Outgoing
+from dsh_switchboard.text.digest import digest
 from dsh_switchboard.text.inert import escape, one_line
 
 ROUNDS, MOST_ROUNDS = 10, 256
@@ -61,7 +61,7 @@ def _numbers(typed: str, items: tuple[Item, ...]) -> list[int]:
 
 def _mark(item: Item) -> str:
     """For buttons: by the time one is pressed, its number may be another item's."""
-    return "@" + hashlib.sha256(item.text.encode()).hexdigest()[:6]
+    return "@" + digest(item.text, 6)
 
 
 async def _run(call: Invocation, current: Item, rounds: int) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import shutil
 import sys
@@ -14,6 +13,7 @@ from dsh_switchboard.config.home import write_private
 from dsh_switchboard.config.variables import read_text
 from dsh_switchboard.harness.presets import ENDPOINT_FILE, SCRIPTS, Row, plugin_rows
 from dsh_switchboard.model.problem import SetupError
+from dsh_switchboard.text.digest import digest
 
 BUNDLE_NAME = "dsh-switchboard"
 _HOME_PATH = "<endpoint>"
@@ -28,7 +28,7 @@ def bundle_version() -> str:
     """It changes with the plugin, so that a gateway never talks to one that it does not match."""
     scripts = ((SCRIPTS / script).read_text(encoding="utf-8") for script in _EXPORTS.values())
     parts = (*scripts, json.dumps(_rows()))
-    return f"{__version__}-p{hashlib.sha256(''.join(parts).encode()).hexdigest()[:8]}"
+    return f"{__version__}-p{digest(''.join(parts), 8)}"
 
 
 def write_bundle(folder: Path, start_on: Path | None) -> None:

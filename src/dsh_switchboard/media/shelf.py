@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import secrets
@@ -13,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from dsh_switchboard.model.chat import Address
+from dsh_switchboard.text.digest import digest
 
 _ID = "[0-9a-f]" * 8
 _UNSAFE = re.compile(r'[<>:"|?*⟦⟧〚〛]')
@@ -74,7 +74,7 @@ class Shelf:
                 shutil.rmtree(place, ignore_errors=True)
 
     def _of(self, chat: Address) -> Path:
-        return self.folder / f"chat-{hashlib.sha256(chat.chat.key.encode()).hexdigest()[:16]}"
+        return self.folder / f"chat-{digest(chat.chat.key, 16)}"
 
 
 def file_id(path: str) -> str:
