@@ -14,6 +14,12 @@ _ARGUMENTS = [
     "--no-proxy-server",
     "--disable-gpu",
 ]
+# Only the violations leave the page: the whole report is slow to carry over.
+_AUDIT = f"""async () => {{
+  {AXE_SCRIPT}
+  const {{ violations }} = await axe.run({{ preload: false, resultTypes: ["violations"] }})
+  return violations.map((each) => [each.id, each.nodes.slice(0, 3).map((node) => node.html.slice(0, 120))])
+}}"""
 
 
 @asynccontextmanager
@@ -47,6 +53,4 @@ async def logged_in(browser, gateway, **options):
 
 async def violations(page):
     """What axe finds wrong with the page's accessibility."""
-    await page.evaluate(AXE_SCRIPT)
-    found = (await page.evaluate("axe.run({preload: false})"))["violations"]
-    return [(each["id"], [node["html"][:120] for node in each["nodes"][:3]]) for each in found]
+    return await page.evaluate(_AUDIT)

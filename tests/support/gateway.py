@@ -1,8 +1,10 @@
 """A gateway on the stand-in Telegram, which is where the core's own behaviour is tested."""
 
 import itertools
+import shutil
 from contextlib import asynccontextmanager
 
+from dsh_switchboard.store.database import open_database
 from dsh_switchboard.testing import ScriptedModel
 from dsh_switchboard.testing.rig import Rig
 from dsh_switchboard.testing.waiting import until
@@ -52,6 +54,21 @@ class Gateway(Rig):
 
     def group(self):
         return next(self._fresh[GROUPS])
+
+    async def launch(self):
+        """A first start migrates and compiles. Gateways here share that work; other tests' do it afresh."""
+        empty, compiled = self.folder.parent / "empty.db", self.folder.parent / "compile-cache"
+        if (
+            not any((self.home / name).exists() for name in ("switchboard.db", "harness"))
+            and "database" not in self.config
+        ):
+            if not empty.exists():
+                async with open_database(empty):
+                    compiled.mkdir(exist_ok=True)
+            shutil.copy(empty, self.home / "switchboard.db")
+            (self.home / "harness").mkdir(mode=0o700)
+            (self.home / "harness" / "compile-cache").symlink_to(compiled)
+        await super().launch()
 
     async def edit(self, **changes):
         """While it runs."""

@@ -47,6 +47,7 @@ class OwnHarness:
         env = self._gateway.env | {
             "DSH_HOME": str(self.home),
             "DSH_TELEMETRY_DISABLED": "1",
+            "NODE_COMPILE_CACHE": str(self._gateway.folder.parent / "compile-cache"),
             "DEEPSEEK_API_KEY": KEY,
             "DEEPSEEK_SEARCH_BASE_URL": model,
         }
