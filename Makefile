@@ -15,7 +15,7 @@ voice: .venv/runtime
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[voice]'
 
 test: .venv/dev
-	$(BIN)/pytest --numprocesses=4 --dist=loadfile
+	$(BIN)/pytest --numprocesses=3 --dist=loadfile
 
 faults: .venv/dev
 	FAULT_SEED=$(SEED) FAULT_SEEDS=$(SEEDS) $(BIN)/pytest --verbose tests/faults

@@ -12,6 +12,7 @@ from dsh_switchboard.testing import script
 from dsh_switchboard.testing.rig import is_alive
 from dsh_switchboard.testing.steps import call, hold, remind, shell, shell_with_approval
 from dsh_switchboard.testing.waiting import until
+from tests.support.gateway import stage
 from tests.support.own_harness import OwnHarness
 
 
@@ -22,9 +23,24 @@ async def theirs(own):
         yield harness
 
 
-async def attach(gateway):
-    assert (await gateway.run("harness", "install")).returncode == 0
-    await gateway.start()
+@pytest.fixture(scope="module")
+async def running_pair(tmp_path_factory):
+    async with (
+        stage(tmp_path_factory.mktemp("attached")) as gateway,
+        OwnHarness(gateway).running() as harness,
+    ):
+        gateway.configure(harness={"url": harness.url, "home": str(harness.home)})
+        assert (await gateway.run("harness", "install")).returncode == 0
+        await gateway.start()
+        yield gateway, harness
+
+
+@pytest.fixture
+async def attached(running_pair):
+    """A gateway and the user's Harness that it is attached to. The model has heard nothing yet."""
+    await running_pair[0].settled()
+    running_pair[0].model.requests.clear()
+    return running_pair
 
 
 async def test_the_attach_cycle_leaves_the_users_harness_as_it_was(own, theirs):
@@ -58,25 +74,25 @@ async def test_the_attach_cycle_leaves_the_users_harness_as_it_was(own, theirs):
         assert "switchboard" not in json.dumps(await browser.rpc.call("agentPresets/list"))
 
 
-async def test_approvals_close_in_the_chat_when_given_in_the_browser_and_theirs_stay_theirs(own, theirs):
-    await attach(own)
-    owner = own.owner()
+async def test_approvals_close_in_the_chat_when_given_in_the_browser_and_theirs_stay_theirs(attached):
+    gateway, theirs = attached
+    owner = gateway.owner()
     async with theirs.browser() as browser:
         await browser.listen()
         prompt = await owner.ask(script(shell_with_approval("echo ours")), "Allow bash?")
         session_id = await browser.new_session()
         ending = await browser.type(session_id, script(shell_with_approval("echo theirs")))
-        await browser.approve(own.requests("echo ours")[0].session_id)
+        await browser.approve(gateway.requests("echo ours")[0].session_id)
         await owner.expect("result: ours")
         await until(lambda: "no longer open" in prompt.text)
         await browser.approve(session_id)
         assert (await ending).replies[-1].text == "result: theirs"
-    assert not any("theirs" in message.text for message in own.telegram.sent)
+    assert not any("theirs" in message.text for message in gateway.telegram.sent)
 
 
-async def test_a_browser_session_is_resumed_in_a_chat_and_stays_usable_in_the_browser(own, theirs):
-    await attach(own)
-    owner = own.owner()
+async def test_a_browser_session_is_resumed_in_a_chat_and_stays_usable_in_the_browser(attached):
+    gateway, theirs = attached
+    owner = gateway.owner()
     async with theirs.browser() as browser:
         session_id = await browser.new_session()
         await (await browser.type(session_id, "begun at the desk"))
@@ -86,33 +102,33 @@ async def test_a_browser_session_is_resumed_in_a_chat_and_stays_usable_in_the_br
         await owner.ask("yes", "result: on the phone")
         await owner.expect('echo: reminder_prompt_json: "to the phone"')
         assert (await (await browser.type(session_id, "at the desk again"))).replies
-        await own.stop()
+        await gateway.stop()
         assert (await (await browser.type(session_id, "with the gateway down"))).replies
-        await own.start()
+        await gateway.start()
         await owner.ask("the phone again")
-    ours, back = own.requests("the phone again")[0], own.requests("at the desk again")[0]
-    assert {request.session_id for request in own.model.requests} == {session_id}
+    ours, back = gateway.requests("the phone again")[0], gateway.requests("at the desk again")[0]
+    assert {request.session_id for request in gateway.model.requests} == {session_id}
     assert "progress_note" in ours.tools and "progress_note" not in back.tools
     assert not any("echo: at the desk" in text or "gateway down" in text for text in owner.texts)
 
 
-async def test_turns_that_go_on_while_the_gateway_is_dead_are_picked_up(own, theirs):
-    await attach(own)
-    finishing, stepping, asking = own.member(), own.owner(), own.owner()
+async def test_turns_that_go_on_while_the_gateway_is_dead_are_picked_up(attached):
+    gateway, _ = attached
+    finishing, stepping, asking = gateway.member(), gateway.owner(), gateway.owner()
     finishing.say(script(hold("ends")))
     stepping.say(script({**hold("steps"), **call("glob", pattern="*")}, {"text": "stepped"}))
     await asking.ask(script(shell_with_approval("echo approved late")), "Allow bash?")
-    await own.model_hears('"ends"')
-    await own.model_hears('"steps"')
-    await own.stop(signal.SIGKILL)
-    own.model.release("ends")
-    own.model.release("steps")
-    await own.start()
+    await gateway.model_hears('"ends"')
+    await gateway.model_hears('"steps"')
+    await gateway.stop(signal.SIGKILL)
+    gateway.model.release("ends")
+    gateway.model.release("steps")
+    await gateway.start()
     await stepping.expect("stepped")
     await asking.press(await asking.expect("Allow bash?"), "Approve")
     await asking.expect("result: approved late")
-    await own.settled()
-    assert finishing.texts.count("released ends") == 1 and len(own.requests('"ends"')) == 1
+    await gateway.settled()
+    assert finishing.texts.count("released ends") == 1 and len(gateway.requests('"ends"')) == 1
 
 
 async def test_by_token_messages_wait_while_it_is_away_and_app_restart_runs_the_command(own, theirs):
@@ -174,9 +190,9 @@ async def test_a_version_that_we_cannot_drive_is_refused_by_name(own, version, s
         await until(lambda: "HARNESS_UNSUPPORTED" in own.output and said in own.output, lambda: own.output)
 
 
-async def test_a_borrowed_session_gets_its_own_model_back_and_its_home_sends_no_file(own, theirs):
-    await attach(own)
-    owner = own.owner()
+async def test_a_borrowed_session_gets_its_own_model_back_and_its_home_sends_no_file(attached):
+    gateway, theirs = attached
+    owner = gateway.owner()
     async with theirs.browser() as browser:
         await (await browser.type(session_id := await browser.new_session(), "at the desk"))
         await owner.ask(f"/resume {session_id}", "Resumed")
@@ -185,11 +201,11 @@ async def test_a_borrowed_session_gets_its_own_model_back_and_its_home_sends_no_
         await owner.ask("/goal Finish", "Finish")
         await owner.ask("/goal run", "begun in the Harness itself")
         await (await browser.type(session_id, "back at the desk"))
-        await own.model_hears("back at the desk")
-    assert [r.body["model"] for r in own.model.requests] == [
+        await gateway.model_hears("back at the desk")
+    assert [r.body["model"] for r in gateway.model.requests] == [
         "deepseek-v4-pro",
         "deepseek-flash",
         "deepseek-v4-pro",
     ]
-    refused = await own.run("send", "owner", "--file", str(theirs.home / "profiles/web/cordis.patch.yml"))
+    refused = await gateway.run("send", "owner", "--file", str(theirs.home / "profiles/web/cordis.patch.yml"))
     assert refused.returncode == 1 and "never sent" in refused.stderr

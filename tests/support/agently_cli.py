@@ -47,10 +47,8 @@ def opened(folder):
         try:
             yield state
         finally:
-            if (after := json.dumps(state)) != before:
-                file.seek(0)
-                file.truncate()
-                file.write(after)
+            if (after := json.dumps(state)) != before.rstrip():
+                os.pwrite(file.fileno(), after.ljust(len(before)).encode(), 0)  # at once: it may be killed
 
 
 def store(state, folder, sender, to, subject, body, **more):

@@ -70,12 +70,6 @@ class Gateway(Rig):
             (self.home / "harness" / "compile-cache").symlink_to(compiled)
         await super().launch()
 
-    async def edit(self, **changes):
-        """While it runs."""
-        times = self.output.count("read again")
-        self.configure(**changes)
-        await until(lambda: self.output.count("read again") > times, "config.toml to be read again")
-
     async def stand_by(self):
         times = self.output.count("Standing by")
         await self.launch()

@@ -227,7 +227,7 @@ class ChannelContract:
         make = type(self).make_platform
         second, third = make(), make()
         async with second.running(), third.running():
-            await stage.restart(
+            await stage.edit(
                 channels={"second": channel_table(second), "wrong": channel_table(third, wrong_secret=True)}
             )
             await stage.first_owner(second).ask("to the second bot")
@@ -235,5 +235,5 @@ class ChannelContract:
             status = await stage.first_owner().ask("/status", "second: online")
             assert f"wrong: {self.state_when_refused}" in status.text
             assert not any("second bot" in text for text in stage.first_owner().texts)
-            await stage.restart(channels={"second": None, "wrong": None})
+            await stage.edit(channels={"second": None, "wrong": None})
         assert second.violations == []

@@ -62,6 +62,12 @@ class Rig:
         self.home.mkdir(exist_ok=True)
         (self.home / "config.toml").write_text(tomlkit.dumps(self.config), encoding="utf-8")
 
+    async def edit(self, **changes: Any) -> None:
+        """The same, while it runs."""
+        times = self.output.count("read again")
+        self.configure(**changes)
+        await until(lambda: self.output.count("read again") > times, "config.toml to be read again")
+
     @staticmethod
     def free_port() -> int:
         with socket.create_server(("127.0.0.1", 0)) as free:
