@@ -46,6 +46,11 @@ class TestForward(ChannelContract):
         assert logged == [("#version",)]
         (alert,) = (sent.text for sent in stage.first_owner().shown if "SHIELDED" in sent.text)
         assert "#sl" in alert and in_group.place.group in alert
+        links = stage.output.count("is online")
+        await stage.edit(channels={"under-test": {"shield": ["#draw*"]}})
+        await member.say("#draw a cat")
+        await member.ask("#sl")
+        assert not stage.requests("a cat") and stage.output.count("is online") == links
 
     async def test_half_an_emoji_does_not_stop_the_channel(self, stage):
         qq, member, links = stage.platform, stage.member(), stage.output.count("is online")

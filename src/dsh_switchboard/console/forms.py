@@ -29,7 +29,7 @@ class Field:
     def parse(self, typed: str) -> object:
         """None for its default."""
         if self.kind == "list":
-            return re.findall(r"[^\s,，、;；\[\]\"']+", typed) or None
+            return [] if typed == "[]" else re.findall(r"[^\s,，、;；\[\]\"']+", typed) or None
         return (typed.strip("\"'") if self.kind == "secret" else typed) or None
 
 
@@ -37,7 +37,7 @@ def channel_fields(model: type[ChannelSettings], written: Mapping[str, Any]) -> 
     for key, field in model.model_fields.items():
         origin, kind = get_origin(field.annotation), field.annotation
         choices = ("true", "false") if kind is bool else get_args(kind) if origin is Literal else ()
-        is_secret = kind is SecretStr
+        is_secret, value = kind is SecretStr, written.get(key)
         if key != "type" and origin is not dict:  # a table is edited in the file
             yield Field(
                 key,
@@ -45,7 +45,11 @@ def channel_fields(model: type[ChannelSettings], written: Mapping[str, Any]) -> 
                 "secret" if is_secret else "choice" if choices else "list" if origin is tuple else "text",
                 choices,
                 "" if is_secret else _as_typed(field.default),
-                "•" * bool(written.get(key)) if is_secret else _as_typed(written.get(key)),
+                "•" * bool(value)
+                if is_secret
+                else "[]"
+                if value == [] and field.default
+                else _as_typed(value),
                 key in ChannelSettings.model_fields,
             )
 

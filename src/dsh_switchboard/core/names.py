@@ -21,7 +21,10 @@ class Names:
         self._known.update(await self._database.run(names.load_all))
 
     def of(self, address: Address) -> str:
-        return self._known.get(address.chat.key, address.id)
+        try:
+            return self._known[address.chat.key]  # `get` looks twice, and pages call this from a thread
+        except KeyError:
+            return address.id
 
     def hear(self, message: Message) -> None:
         self.note(message.address.of_person(message.sender.id), message.sender.name)

@@ -26,6 +26,8 @@ _OF_ACCESS = {
     "allow_groups",
     "deny_users",
     "deny_groups",
+    "shield",
+    "shield_alerts",
 }
 
 

@@ -27,7 +27,7 @@ async def read(visit: Visit) -> dict[str, Any]:
         }
     return {
         "links": list(map(copy, visit.services.channels)),
-        "settings": config.settings.channels,
+        "settings": dict(config.settings.channels),
         "kinds": {name: channel_type(name) for name in type_names()},
         "editing": editing,
     }

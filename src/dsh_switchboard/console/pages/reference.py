@@ -23,7 +23,7 @@ async def read(visit: Visit) -> dict[str, Any]:
         "commands": listed_commands(),
         "catalog": catalog(visit.language),
         "modes": MODES,
-        "tools": visit.services.tools.values(),
+        "tools": list(visit.services.tools.values()),
         "their_tools": {
             name: [mode.name for mode in MODES.values() if name in (mode.allowed_tools or theirs)]
             for name in theirs

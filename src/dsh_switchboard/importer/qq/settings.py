@@ -70,6 +70,8 @@ def shield(old: Old, bridge: Bridge) -> Values:
     for pattern in old.words(f"{key}.extraPatterns"):
         if plain := _PLAIN_PATTERN.fullmatch(pattern):
             extra.append(plain[1] + "*" * (not plain[2]))
+            if not pattern.startswith("^"):
+                bridge.differences.append(f"The shield's pattern {pattern} counts only at a message's start.")
         else:
             bridge.left_behind.append(f"The shield's pattern {pattern}: ours takes words, not expressions.")
     alerts = old.get(f"{key}.notifyOwner", bool, True)
