@@ -9,7 +9,7 @@ from aiohttp import web
 from dsh_switchboard.media.pictures import sample_picture
 from dsh_switchboard.net.serve import serve
 from dsh_switchboard.testing import script
-from dsh_switchboard.testing.steps import call, shell
+from dsh_switchboard.testing.steps import call, hold, shell
 from dsh_switchboard.testing.waiting import until
 from tests.support.company import company, group_in, number_of, results
 from tests.support.onebot import BOT, NAPCAT, OneBot, Place, at, reply, text, v11
@@ -112,6 +112,23 @@ async def test_unread_messages_come_whole_and_only_those_shown_count_as_read(gat
     assert "long finish" in oldest and "line 38." in oldest and oldest.endswith("⟦More are unread.⟧")
     unread = f"SELECT text FROM lines WHERE is_unread AND address = 'tg:group:{ann.id}'"
     assert gateway.query(unread) == [(f"line {number}.",) for number in range(39, 60)]
+
+
+async def test_a_stop_also_drops_what_its_sender_added_meanwhile(gateway):
+    _, ann = await group_in(gateway, "autonomous", "Ann")
+    gateway.turns.on("hold on", hold("to read") | call("read_unread"), hold("never"))
+    ann.say("hold on", mention=True)
+    await gateway.clock.move(10)
+    await gateway.model_hears("hold on")
+    ann.say("and another thing", mention=True)
+    await gateway.clock.move(0)
+    gateway.model.release("to read")
+    await until(lambda: len(gateway.requests("hold on")) == 2)
+    assert "and another thing" in gateway.requests("hold on")[1].tool_result
+    ann.say("/stop")
+    await gateway.settled()
+    await gateway.clock.passes()
+    assert not gateway.requests("and another thing")
 
 
 async def test_it_waits_for_someone_to_finish_and_sets_its_own_waking(gateway):

@@ -95,10 +95,12 @@ async def test_an_autonomous_chat_is_woken_paused_set_and_made_to_forget(page, g
     await shows(page, "paused")
     gateway.turns.on("anyone", call("send_messages", messages=["milk?"], end_turn=True))
     owner.say("anyone", mention=True)
+    gateway.stranger(owner.id, 2).say("in a new topic", mention=True)
     await gateway.clock.passes()
-    assert gateway.requests("anyone") == []
+    assert gateway.requests("anyone") == gateway.requests("in a new topic") == []
     await click(page, "Go on")
     await owner.expect("••••?")
+    await gateway.model_hears("in a new topic")
 
 
 async def test_social_catches_up_in_silence(page, gateway):

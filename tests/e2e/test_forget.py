@@ -48,7 +48,7 @@ async def test_forget_erases_a_person_and_leaves_everyone_else(tmp_path):
             call("memory", action="remember", text="Zebrina moves in May"),
             call("memory", action="remember", text="the group likes soup"),
         )
-        gateway.turns.on("zebra in the group", *remember, call("rest"))
+        gateway.turns.on("zebra in the group", *remember, call("rest", speakers=[str(ann.id), "7"]))
         bob.say("a fine giraffe", quoting=in_group.say("zebra in the group", mention=True))
         await gateway.clock.passes()
         await until(lambda: "session.v4.jsonl.zstd" in holding(gateway.home, b"has a zebra"))
@@ -62,6 +62,7 @@ async def test_forget_erases_a_person_and_leaves_everyone_else(tmp_path):
         for needle in (b"zebra", b"Zebrina", another_picture()):
             assert holding(gateway.home, needle) == []
         assert gateway.query("SELECT text FROM memories") == [("the group likes soup",)]
+        assert '"speakers": ["7"]' in gateway.query("SELECT state FROM presences")[0][0]
         assert gateway.query("SELECT 1 FROM lines WHERE text = 'a fine giraffe'")
         assert hashlib.sha256(sample_picture()).hexdigest() in holding(gateway.home, sample_picture())
 

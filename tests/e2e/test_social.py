@@ -224,6 +224,39 @@ async def test_one_callers_stop_leaves_the_others_their_answer(gateway):
     assert ann.messages[-1].reply_to == first["message_id"]
 
 
+@pytest.fixture
+async def paced(gateway):
+    await gateway.edit(channels={"tg": {"pacing": True}})
+    yield
+    await gateway.edit(channels={"tg": {"pacing": False}})
+
+
+async def test_a_topic_that_waits_for_room_gets_the_place_that_another_gave_back(gateway, paced):
+    owner, _ = await group_in(gateway, "social", "Ann")
+    ann, bob = (gateway.stranger(owner.id, topic) for topic in (2, 3))
+    await gateway.edit(chats={f"tg:group:{owner.id}": {"sends_per_hour": 1}})
+    gateway.turns.on("holds the place", hold("place", "[SILENT]"))
+    gateway.turns.on("waits for it", {"text": "my turn"})
+    for person, text in ((ann, "holds the place"), (bob, "waits for it")):
+        person.say(text, mention=True)
+        await gateway.clock.move(10)
+    await gateway.model_hears("holds the place")
+    assert not gateway.requests("waits for it")
+    gateway.model.release("place")
+    await bob.expect("my turn")
+
+
+async def test_a_member_has_30_calls_in_five_minutes_and_takes_none_from_the_others(gateway, paced):
+    _, cat, dan = await group_in(gateway, "autonomous", "Cat", "Dan")
+    for number in range(32):
+        cat.say(f"ping {number}", mention=True)
+    dan.say("and me", mention=True)
+    await gateway.clock.move(0)
+    ((state,),) = gateway.query(f"SELECT state FROM presences WHERE address = 'tg:group:{cat.id}'")
+    assert len(json.loads(state)["calls"]) == 30 + 1
+    await gateway.owner(cat.id).ask("/mode agent", "agent")
+
+
 async def test_a_topic_that_has_been_silent_for_a_month_is_let_go(gateway):
     owner, _ = await group_in(gateway, "social", "Ann")
     for topic in (2, 3, 4):

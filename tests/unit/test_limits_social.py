@@ -168,7 +168,7 @@ def presence_of(tmp_path, machine, mode, conversation):
     services.directory.chat.return_value = MagicMock(mode=mode, manners=Manners(), silent=False)
     conversations = MagicMock(get=lambda _address: conversation)
     state = stored_machine().dump_python(machine, mode="json")
-    return services, Presence(services, conversations, AsyncMock(), lambda _chat: (), GROUP, state)
+    return services, Presence(services, conversations, MagicMock(study=AsyncMock()), GROUP, state)
 
 
 @pytest.mark.parametrize(("age", "is_stopped"), [(15 * MINUTE - 0.1, False), (15 * MINUTE + 0.1, True)])

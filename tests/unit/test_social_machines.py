@@ -169,7 +169,7 @@ def test_topics_share_their_chats_limits_even_when_their_turns_overlap(kind, tal
     for number, (at, direct) in enumerate([*talk, *[(None, False)] * 800], 1):
         world.now += 10
         for index, machine in enumerate(topics):
-            moment = replace(world.moment, neighbours=[each for each in topics if each is not machine])
+            moment = replace(world.moment, neighbours=[each for each in topics if each is not machine].copy)
             if index == at:
                 machine.hear(Heard(number, "1", "hello", direct, False), moment)
             if wake := machine.wake:  # it began a round ago, as others may have

@@ -159,6 +159,9 @@ class Attention(Protocol):
 
     def settings_changed(self, chat: Address) -> None: ...
 
+    def forget(self, person: Address) -> None:
+        """Of what it holds outside the log."""
+
     def acts(self, address: Address) -> None:
         """The turn is about to call a tool that may write, so it must not be tried again."""
 

@@ -8,13 +8,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from dsh_switchboard.core.conversations import Conversations
+from dsh_switchboard.core.intake import MEMBER_RATE
 from dsh_switchboard.core.replies import Replies
 from dsh_switchboard.core.seams import Scene
 from dsh_switchboard.core.services import Services
-from dsh_switchboard.model.chat import Address
+from dsh_switchboard.model.chat import Address, Person, Role
 from dsh_switchboard.model.outbound import Outgoing
+from dsh_switchboard.model.rates import Allowance
 from dsh_switchboard.model.talk import Jotting
 from dsh_switchboard.model.turn import Turn
+from dsh_switchboard.social import clock
 from dsh_switchboard.social.bursts import burst, split_burst
 from dsh_switchboard.social.mingling import Mingling
 from dsh_switchboard.social.presence import Presence
@@ -32,6 +35,7 @@ class Company:
         self._services, self._conversations = services, conversations
         self._presences: dict[Address, Presence] = {}
         self._by_chat: dict[Address, list[Presence]] = {}
+        self._calls = Allowance(MEMBER_RATE)
 
     def __iter__(self) -> Iterator[Presence]:
         return iter(list(self._presences.values()))
@@ -60,14 +64,28 @@ class Company:
                     self._keep(presence)
         return self._presences.get(address) or self._add(address)
 
+    def in_chat(self, address: Address) -> list[Presence]:
+        """The chat's own, and its topics'."""
+        return list(self._by_chat.get(address.chat, ()))
+
+    def may_call(self, address: Address, sender: str) -> bool:
+        """It counts a call. A member has as many as in `chat` mode."""
+        is_member = self._services.directory.role(address, Person(sender)) <= Role.MEMBER
+        return not is_member or self._calls.take((address.chat, sender), clock.now())
+
     def stir(self, address: Address) -> None:
         directory = self._services.directory
         if address in self._presences or directory.chat(address).mode.is_self_paced:
             self._attend(self.of(address))
 
     def settings_changed(self, chat: Address) -> None:
-        for presence in self._in_chat(chat):
+        for presence in self.in_chat(chat):
             self._attend(presence)
+
+    def forget(self, person: Address) -> None:
+        for presence in self:
+            if presence.address.channel == person.channel:
+                presence.forget(person.id)
 
     def speech(self, replies: Replies, text: str) -> list[Outgoing]:
         presence = self.of(replies.address)
@@ -115,11 +133,10 @@ class Company:
             self._remove(presence)
             presence.retire()
 
-    def _in_chat(self, address: Address) -> list[Presence]:
-        return list(self._by_chat.get(address.chat, ()))
-
     def _add(self, address: Address, state: object = None) -> Presence:
-        presence = Presence(self._services, self._conversations, self.study, self._in_chat, address, state)
+        presence = Presence(self._services, self._conversations, self, address, state)
+        if state is None and (chat := self._presences.get(address.chat)):
+            presence.machine.is_paused = chat.machine.is_paused
         self._keep(presence)
         return presence
 

@@ -6,7 +6,7 @@ A machine does no I/O. It is a function of what it hears, a clock and a random s
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time, tzinfo
 from random import Random
@@ -44,7 +44,7 @@ class Moment:
     """What the agent is called."""
     is_paced: bool = True
     is_silenced: bool = False
-    neighbours: Sequence[Machine] = ()
+    neighbours: Callable[[], Iterable[Machine]] = tuple
     """Those of the chat's other topics, which share its limits."""
 
     @property
@@ -77,7 +77,7 @@ class Wake:
     late: list[int] = field(default_factory=list)
     """Calls that it has come upon since it last did so, and which that cannot have answered."""
     principals: list[int] = field(default_factory=list)
-    """The calls of the person whose turn it is. Stopping it drops nobody else's."""
+    """The lines of the person whose turn it is. Stopping it drops nobody else's calls."""
 
     def act(self) -> None:
         self.has_acted, self.late = True, []
@@ -116,6 +116,11 @@ class Machine:
     studied: int = 0
     studied_at: float = 0.0
     unstudied: int = 0
+
+    @property
+    def is_waiting(self) -> bool:
+        """For the time to take a turn, or the room."""
+        return bool(self.order or self.calls or self.urge)
 
     def hear(self, line: Heard, moment: Moment) -> None:
         is_call = self._is_call(line, moment)
@@ -184,7 +189,8 @@ class Machine:
         if wake is None:
             return set()
         if outcome != "dropped":
-            self.calls[:0] = wake.late
+            stopped = wake.principals if outcome == "stopped" else ()
+            self.calls[:0] = [number for number in wake.late if number not in stopped]
             wake.calls = [number for number in wake.calls if number not in wake.late]
         if outcome == "stopped" and not wake.has_acted:
             self.calls[:0] = [number for number in wake.calls if number not in wake.principals]
@@ -209,6 +215,8 @@ class Machine:
 
     def _next_wake(self, moment: Moment) -> tuple[float, Reason | None]:
         """No cap on waking holds up a call. It waits only until an answer could be sent."""
+        if not self.is_waiting:
+            return math.inf, None
         now, sends, ahead = moment.now, self._send_pacer(moment), list[tuple[float, Reason | None]]()
         if self.order:
             ahead.append((now + sends.wait(now), self.order[0]))
@@ -223,15 +231,15 @@ class Machine:
         written = moment.manners.wakes_per_hour
         hourly = self.default_wakes_per_hour if written is None else written
         rates = (Rate(self.wakes_per_minute, 60), Rate(hourly, _HOUR))
-        wakes = sorted(at for each in (self, *moment.neighbours) for at in each.wakes)
+        wakes = sorted(at for each in (self, *moment.neighbours()) for at in each.wakes)
         return Pacer(rates, wakes).wait(moment.now) if hourly else math.inf
 
     def _send_pacer(self, moment: Moment) -> Pacer:
         rates = [Rate(moment.manners.sends_per_minute, 60)]
         rates += [Rate(moment.manners.sends_per_hour, _HOUR)] * moment.is_group
-        sends = [at for each in (self, *moment.neighbours) for at in each.sends]
+        sends = [at for each in (self, *moment.neighbours()) for at in each.sends]
         # A turn that has yet to speak holds one place, so that no other topic can leave it speechless.
-        sends += [moment.now for each in moment.neighbours if each.wake and not each.wake.has_acted]
+        sends += [moment.now for each in moment.neighbours() if each.wake and not each.wake.has_acted]
         return Pacer(rates if moment.is_paced else (), sorted(sends))
 
     def _call_reason(self) -> Reason:

@@ -43,8 +43,11 @@ class Hosting:
         await self._changed(reason)
 
     async def pause(self, is_paused: bool) -> None:
-        """Mentions wait, and are answered when it goes on."""
-        self._presence.machine.is_paused = is_paused
+        """A chat's topics too. Mentions wait, and are answered when it goes on."""
+        chosen = self._presence
+        for presence in [chosen] if chosen.address.topic else self.company.in_chat(chosen.address):
+            presence.machine.is_paused = is_paused
+            presence.stir()
         await self._changed("pause" if is_paused else "go on")
 
     async def set_active(self, is_active: bool) -> None:

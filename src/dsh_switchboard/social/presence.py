@@ -5,11 +5,11 @@ from __future__ import annotations
 import asyncio
 import logging
 import math
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import fields, replace
 from functools import cache
 from random import Random
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 from zoneinfo import ZoneInfo
 
 from pydantic import Discriminator, TypeAdapter
@@ -25,16 +25,18 @@ from dsh_switchboard.model.chat import Address, Person
 from dsh_switchboard.model.outbound import Outgoing
 from dsh_switchboard.model.problem import Problem
 from dsh_switchboard.model.records import Entry
-from dsh_switchboard.model.talk import Jotting, Line
+from dsh_switchboard.model.talk import Heard, Jotting, Line
 from dsh_switchboard.social import clock
 from dsh_switchboard.social.machine import CALLS_AT_ONCE, Machine, Moment, Outcome, Wake
 from dsh_switchboard.social.mingling import Mingling
-from dsh_switchboard.social.study import Study
 from dsh_switchboard.social.summons import Summons
 from dsh_switchboard.social.waking import Waking
 from dsh_switchboard.store import inbox, journal, lines, presences
 from dsh_switchboard.store.database import Work
 from dsh_switchboard.store.retention import DAY
+
+if TYPE_CHECKING:
+    from dsh_switchboard.social.company import Company
 
 log = logging.getLogger(__name__)
 
@@ -54,25 +56,29 @@ def stored_machine() -> TypeAdapter[Mingling | Waking]:
     return TypeAdapter(Annotated[Mingling | Waking, Discriminator("mode")])
 
 
+def _close(db: Connection, address: Address) -> None:
+    presences.remove(db, address)
+    lines.mark_read(db, address, None)
+
+
 class Presence:
     def __init__(
         self,
         services: Services,
         conversations: Conversations,
-        study: Study,
-        in_chat: Callable[[Address], Iterable[Presence]],
+        company: Company,
         address: Address,
         state: Any = None,
     ) -> None:
         self.address, self.random = address, Random()
         self.talk = asyncio.Event()
         """Set whenever a line is heard, for whoever waits for one."""
-        self._services, self._conversations, self._study = services, conversations, study
-        self._in_chat = in_chat
+        self._services, self._conversations, self._company = services, conversations, company
         self._machine: Mingling | Waking = stored_machine().validate_python(state) if state else Mingling()
         self._saved, self._news = state, asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         self._is_retired = False
+        self._principal_id = ""
 
     @property
     def machine(self) -> Mingling | Waking:
@@ -101,7 +107,7 @@ class Presence:
             names,
             link.paced,
             chat.silent,
-            [each._machine for each in self._in_chat(self.address) if each is not self],
+            lambda: (each._machine for each in self._company.in_chat(self.address) if each is not self),
         )
 
     def stir(self) -> None:
@@ -118,8 +124,7 @@ class Presence:
         owed = self._machine.owed()[-CALLS_AT_ONCE:] if goes_on else []
 
         def hand_over(db: Connection) -> list[Entry]:
-            presences.remove(db, address)
-            lines.mark_read(db, address, None)
+            _close(db, address)
             entries = (
                 Entry(line.message, line.message.sent_at) for line in lines.numbered(db, address, owed)
             )
@@ -132,11 +137,17 @@ class Presence:
     def expire(self) -> bool:
         """If it has heard nothing for as long as talk is kept, and waits for nothing."""
         machine, kept = self._machine, self._services.config.settings.social.history_days * DAY
-        is_at_rest = self._task is not None and self._task.done() and not machine.is_paused
-        if is_at_rest and not machine.calls and 0 < machine.heard_at < clock.now() - kept:
+        is_at_rest = self._task is not None and self._task.done()
+        is_held = machine.is_paused and not self.address.topic  # a topic takes that from its chat again
+        if is_at_rest and not is_held and 0 < machine.heard_at < clock.now() - kept:
             self._is_retired = True
-            self._services.database.run(presences.remove, self.address)
+            self._services.database.run(_close, self.address)
         return self._is_retired
+
+    def forget(self, person_id: str) -> None:
+        if isinstance(self._machine, Waking) and person_id in (speakers := self._machine.triggers.speakers):
+            self._machine.triggers.speakers = [each for each in speakers if each != person_id]
+            self._services.database.run(self.saving())
 
     def saving(self) -> Work:
         """Of the state as it is now."""
@@ -152,6 +163,9 @@ class Presence:
         read = self.machine.turn_over(outcome, self.moment())
         address, save = self.address, self.saving()
         self.stir()
+        for neighbour in self._company.in_chat(address):  # the place that this turn held may be free
+            if neighbour._machine.is_waiting:
+                neighbour.stir()
 
         def record(db: Connection) -> None:
             lines.mark_read(db, address, read)
@@ -197,7 +211,7 @@ class Presence:
         heard = await database.run(lines.unheard, self.address, self.machine.heard)
         moment = self.moment()
         for line in heard:
-            self.machine.hear(line, moment)
+            self._hear(line, moment)
             await asyncio.sleep(0)  # hundreds of long lines would hold up the event loop
         if heard:
             self.talk.set()
@@ -207,10 +221,17 @@ class Presence:
             await self._mind_turn()
         elif wake := self.machine.advance(moment):
             await self._begin(wake)
-        await self._study.consider(self.address, self.machine, moment)
+        await self._company.study.consider(self.address, self.machine, moment)
         if stored_machine().dump_python(self.machine, mode="json") != self._saved:
             await database.run(self.saving())
         return clock.now() + _CHECK_TURN_EVERY if self.machine.wake else self.machine.next_at(self.moment())
+
+    def _hear(self, line: Heard, moment: Moment) -> None:
+        if line.is_direct and moment.is_group and moment.is_paced:
+            line = replace(line, is_direct=self._company.may_call(self.address, line.sender))
+        self.machine.hear(line, moment)
+        if self.machine.wake and line.sender == self._principal_id:
+            self.machine.wake.principals.append(line.number)
 
     async def _mind_turn(self) -> None:
         """Being busy is read off the conversation, so nothing can leave it stuck."""
@@ -229,6 +250,7 @@ class Presence:
         if principal is None:
             await services.database.run(self.turn_over("SUSPENDED"))
             return
+        self._principal_id = principal.id
         wake.principals = [line.number for line in calls if line.message.sender.id == principal.id]
         summons = Summons(self.log, self.machine, wake)
         message = await summons.message(principal, calls, is_new_session=await conversation.current() is None)

@@ -110,6 +110,9 @@ class Study:
     def settings_changed(self, chat: Address) -> None:
         pass
 
+    def forget(self, person: Address) -> None:
+        pass
+
     def speech(self, replies: Replies, text: str) -> list[Outgoing]:
         return []
 

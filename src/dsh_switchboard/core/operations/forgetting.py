@@ -33,6 +33,8 @@ class Forgetting(Actor):
         await remove_files(services, await services.database.run(erasure.forget, person, traces))
         await asyncio.to_thread(services.shelf.remove, person)
         services.directory.names.forget(person)
+        for attention in set(services.attention.values()):
+            attention.forget(person)
         await services.agendas.load()
         await self.audit("forget", person.key)
         await services.database.scrub()
