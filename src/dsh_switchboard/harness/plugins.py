@@ -1,6 +1,7 @@
 """A Harness's plugins: whether ours is there, what the others do, and changing them."""
 
 from __future__ import annotations
+from importlib import metadata
 
 import asyncio
 import re
@@ -16,7 +17,7 @@ from dsh_switchboard.model.problem import ProblemError
 
 Change = Literal["enable", "disable", "add", "remove"]
 
-_BASE = "@deepseek-ai/dsh-base"
+_BASE, _WHEEL = "@deepseek-ai/dsh-base", "deepseek-harness-runtime-bin"
 _SUPPORTED = re.compile(r"0\.2\.(1(-rc\.([2-9]|\d\d))?|2(-.+)?)")
 _UPLOADS = {
     "session-log-deepseek": "session-log",
@@ -44,25 +45,27 @@ class Exposure:
 
 async def verify(rpc: Rpc, *, attached: bool) -> str:
     """Returns its version, if we can drive it and our guard is loaded."""
-    try:
-        versions = {
-            each["name"]: each.get("version", "") for each in await rpc.call("pluginManager/listBundles")
-        }
-    except HarnessRefused:
-        raise ProblemError("HARNESS_UNSUPPORTED", "its protocol is that of 0.1.x or older") from None
-    version: str = versions.get(_BASE, "unknown")
+    # Ours is the pinned wheel, which spares a listing that takes the Harness a tenth of a second.
+    version = await _attached_version(rpc) if attached else metadata.version(_WHEEL).replace("rc", "-rc.")
     if not _SUPPORTED.fullmatch(version):
         raise ProblemError("HARNESS_UNSUPPORTED", f"it is {version}")
-    if attached and versions.get(BUNDLE_NAME) != bundle_version():
-        found = (
-            f"it has version {versions[BUNDLE_NAME]}" if BUNDLE_NAME in versions else "it is not installed"
-        )
-        raise ProblemError("PLUGIN_NOT_INSTALLED", found)
     deadline = time.monotonic() + _LOADING * attached
     while fault := await _guard_fault(rpc):
         if time.monotonic() >= deadline:
             raise ProblemError("GUARD_MISSING", fault)
         await asyncio.sleep(0.1)
+    return version
+
+
+async def _attached_version(rpc: Rpc) -> str:
+    try:
+        versions = {each["name"]: each.get("version", "") for each in await rpc.call("pluginManager/listBundles")}
+    except HarnessRefused:
+        raise ProblemError("HARNESS_UNSUPPORTED", "its protocol is that of 0.1.x or older") from None
+    version: str = versions.get(_BASE, "unknown")
+    if _SUPPORTED.fullmatch(version) and versions.get(BUNDLE_NAME) != bundle_version():
+        found = f"it has version {versions[BUNDLE_NAME]}" if BUNDLE_NAME in versions else "it is not installed"
+        raise ProblemError("PLUGIN_NOT_INSTALLED", found)
     return version
 
 
