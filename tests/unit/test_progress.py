@@ -21,8 +21,9 @@ async def test_a_live_message_is_kept_alive_after_the_clock_is_set_back(monkeypa
     )
     config = SimpleNamespace(secrets=Secrets())
     services = SimpleNamespace(delivery=delivery, config=config, tasks=Tasks(), has_spoken=lambda _: False)
-    progress = Progress(services, MagicMock(), CHAT, Turn(1, now, draft="so far"))
+    progress = Progress(services, replies := MagicMock(), CHAT, Turn(1, now, draft="<think>hm</think>so far"))
     before = await until(lambda: delivery.preview.call_count, "the first frame")
+    assert replies.text.call_args.args[0] == "so far"
     monkeypatch.setattr(time, "time", lambda: now - 3600)
     await until(lambda: delivery.preview.call_count > before, "another frame", timeout=5)
     progress.stop()

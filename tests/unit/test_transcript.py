@@ -75,7 +75,8 @@ def test_the_harness_s_rarer_error_codes_get_their_cause(theirs, ours):
 
 
 @pytest.mark.parametrize(
-    ("written", "said"), [("<think>\nhm\n</think>\n\nParis", "Paris"), ("Write <think>so</think>",) * 2]
+    ("written", "said"),
+    [("<think>\nhm\n</think>\n\nParis", "Paris"), ("<think>cut off", ""), ("Write <think>so</think>",) * 2],
 )
 def test_reasoning_left_before_a_reply_is_not_said(written, said):
     reply = "assistant/message", {"message": {"content": [{"type": "text", "text": written}]}}

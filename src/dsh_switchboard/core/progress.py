@@ -18,7 +18,7 @@ from dsh_switchboard.core.services import Services
 from dsh_switchboard.model.channel import ChannelError
 from dsh_switchboard.model.outbound import Button, Outgoing
 from dsh_switchboard.model.records import Bubble
-from dsh_switchboard.model.turn import Turn
+from dsh_switchboard.model.turn import Turn, without_thought
 from dsh_switchboard.text.inert import Markdown, escape, one_line
 
 _DRAFT_SHOWN = 1_500  # characters; with the rest of the bubble this fits any platform's message
@@ -144,7 +144,7 @@ class Progress:
     def _draft(self) -> str:
         if self._services.has_spoken(self.turn):
             return ""
-        draft = self._services.config.secrets.mask_unfinished(self.turn.draft)
+        draft = self._services.config.secrets.mask_unfinished(without_thought(self.turn.draft))
         if screen := self._services.delivery.screen(self._replies.address):
             draft = screen.mask_unfinished(draft)
         draft = draft.strip()

@@ -1,13 +1,13 @@
 """A Harness's plugins: whether ours is there, what the others do, and changing them."""
 
 from __future__ import annotations
-from importlib import metadata
 
 import asyncio
 import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import metadata
 from typing import Literal
 
 from dsh_switchboard.harness.bundle import BUNDLE_NAME, bundle_version
@@ -59,12 +59,16 @@ async def verify(rpc: Rpc, *, attached: bool) -> str:
 
 async def _attached_version(rpc: Rpc) -> str:
     try:
-        versions = {each["name"]: each.get("version", "") for each in await rpc.call("pluginManager/listBundles")}
+        versions = {
+            each["name"]: each.get("version", "") for each in await rpc.call("pluginManager/listBundles")
+        }
     except HarnessRefused:
         raise ProblemError("HARNESS_UNSUPPORTED", "its protocol is that of 0.1.x or older") from None
     version: str = versions.get(_BASE, "unknown")
     if _SUPPORTED.fullmatch(version) and versions.get(BUNDLE_NAME) != bundle_version():
-        found = f"it has version {versions[BUNDLE_NAME]}" if BUNDLE_NAME in versions else "it is not installed"
+        found = (
+            f"it has version {versions[BUNDLE_NAME]}" if BUNDLE_NAME in versions else "it is not installed"
+        )
         raise ProblemError("PLUGIN_NOT_INSTALLED", found)
     return version
 

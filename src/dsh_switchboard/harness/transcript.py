@@ -12,7 +12,7 @@ from typing import Any
 
 from dsh_switchboard.harness.endings import ending_of
 from dsh_switchboard.model.problem import Problem
-from dsh_switchboard.model.turn import Input, Origin, Reply, Request, ToolCall, Turn, Usage
+from dsh_switchboard.model.turn import Input, Origin, Reply, Request, ToolCall, Turn, Usage, without_thought
 
 Json = Mapping[str, Any]
 
@@ -25,7 +25,6 @@ _ORIGINS = {
     "subagent-settled": Origin.JOB,
 }
 GOAL_CAUSE = "goal"
-_THOUGHT = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)  # some servers leave it in the text
 _CAUSE = re.compile(r"(?:\bjob|subagent) ([\w-]*\d[\w-]*)|\b(schedule-[0-9a-f-]{36})")
 _STARTERS = (
     "schedule_create",
@@ -121,7 +120,7 @@ def _advance(turn: Turn, kind: str, data: Json) -> None:
         case "assistant/message":
             content = data["message"]["content"]
             tools = tuple(block["name"] for block in content if block["type"] == "tool-call")
-            reply = Reply(_THOUGHT.sub("", _text(content)).strip(), tools, data.get("interrupted", False))
+            reply = Reply(without_thought(_text(content)).strip(), tools, data.get("interrupted", False))
             turn.replies.append(reply)
             turn.awaits_model = bool(tools) or reply.cut_short
             turn.draft, turn.retries = "", 0

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from dsh_switchboard.model.problem import Problem
+
+_THOUGHT = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+
+
+def without_thought(text: str) -> str:
+    """Some servers leave the model's reasoning at the head of its text, finished or not."""
+    return _THOUGHT.sub("", text)
 
 
 class Origin(StrEnum):
