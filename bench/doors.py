@@ -69,7 +69,13 @@ async def doors(gateway):
         (gateway.workspace / "large").write_bytes(os.urandom(_FILE))
         yield None
         measures = [_platform(name, platforms[name], tables[name]) for name in platforms]
-        for measure in (*measures, _mail(gateway, post), _tasks(tasks), _terminal(gateway)):
+        for measure in (
+            *measures,
+            _mail(gateway, post),
+            _tasks(tasks),
+            _browser(gateway),
+            _terminal(gateway),
+        ):
             async for row in measure:
                 yield row
         await gateway.stop()
@@ -122,6 +128,20 @@ async def _tasks(table):
 
         yield Row("Task API: a warm turn, POST to result", await typical(turn, _TURNS, WARM_UP), "ms")
         yield Row("Task API: a 200 kB answer", await timed(turn("at length")), "ms")
+
+
+async def _browser(gateway):
+    headers = {"Authorization": f"Bearer {gateway.contact['token']}"}
+    async with aiohttp.ClientSession(gateway.contact["url"], headers=headers, raise_for_status=True) as http:
+
+        async def turn(text, awaited):
+            await (await http.post("/chat", data={"do": "say", "text": text})).read()
+            while awaited not in await (await http.get("/chat")).text():
+                pass
+
+        took = await typical(lambda number: turn(f"q{number}.", f"echo: q{number}."), _TURNS, WARM_UP)
+        yield Row("Console: a warm turn, to the page that shows it", took, "ms")
+        yield Row("Console: a 200 kB answer", await timed(turn("at length", "The end")), "ms")
 
 
 async def _terminal(gateway):
