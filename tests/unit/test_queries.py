@@ -141,6 +141,10 @@ def talk(db):
     lines.revise(db, Line(1, said("1", "SOUP")))
     assert [each.text for each in lines.unheard(db, GROUP, 0)] == ["SOUP", "100% Борщ"]
     assert lines.awaiting(db) == lines.conversations(db) == [GROUP]
+    with db.begin_nested() as aside:
+        lines.add_own(db, topic := replace(GROUP, topic="5"), "aside", "")
+        assert lines.conversations(db) == [GROUP, topic]
+        aside.rollback()
     assert (
         lines.unread(db, GROUP, 5, 0, [2]) == lines.numbered(db, GROUP, [1]) == lines.latest(db, GROUP, 5, 2)
     )

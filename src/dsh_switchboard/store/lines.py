@@ -67,10 +67,11 @@ def awaiting(db: Connection) -> list[Address]:
 
 def conversations(db: Connection) -> list[Address]:
     """Those that have a log. It hops along the index, where DISTINCT would read all of it."""
-    found = [""]
-    while following := db.scalar(select(func.min(lines.c.address)).where(lines.c.address > found[-1])):
-        found.append(following)
-    return list(map(Address.parse, found[1:]))
+    first = select(func.min(lines.c.address).label("address"))
+    hops = first.cte(recursive=True)
+    following = first.where(lines.c.address > hops.c.address).scalar_subquery()
+    hops = hops.union_all(select(following).where(hops.c.address.is_not(None)))
+    return [Address.parse(key) for key in db.scalars(select(hops.c.address)) if key]
 
 
 def count_unread(db: Connection, address: Address) -> int:

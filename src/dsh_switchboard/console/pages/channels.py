@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from copy import copy
 from typing import Any
 
@@ -12,11 +13,13 @@ from dsh_switchboard.console.forms import Field, channel_fields
 from dsh_switchboard.console.page import Done, Page
 from dsh_switchboard.console.visit import Visit
 from dsh_switchboard.core.seams import Refusal
+from dsh_switchboard.model.channel import ChannelType
 from dsh_switchboard.model.problem import SetupError
 
 
 async def read(visit: Visit) -> dict[str, Any]:
     config, editing = visit.services.config, None
+    kinds = await asyncio.to_thread(_kinds)
     if visit.value("name") or visit.value("type"):
         name, type_name = _named(visit)
         editing = {
@@ -28,9 +31,14 @@ async def read(visit: Visit) -> dict[str, Any]:
     return {
         "links": list(map(copy, visit.services.channels)),
         "settings": dict(config.settings.channels),
-        "kinds": {name: channel_type(name) for name in type_names()},
+        "kinds": kinds,
         "editing": editing,
     }
+
+
+def _kinds() -> dict[str, ChannelType[Any]]:
+    """The first call imports them all."""
+    return {name: channel_type(name) for name in type_names()}
 
 
 async def test(visit: Visit) -> Done:
