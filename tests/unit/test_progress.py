@@ -23,7 +23,7 @@ async def test_a_live_message_is_kept_alive_after_the_clock_is_set_back(monkeypa
     services = SimpleNamespace(delivery=delivery, config=config, tasks=Tasks(), has_spoken=lambda _: False)
     progress = Progress(services, replies := MagicMock(), CHAT, Turn(1, now, draft="<think>hm</think>so far"))
     before = await until(lambda: delivery.preview.call_count, "the first frame")
-    assert replies.text.call_args.args[0] == "so far"
+    assert replies.text.call_args_list[0].args[0] == "so far …"
     monkeypatch.setattr(time, "time", lambda: now - 3600)
     await until(lambda: delivery.preview.call_count > before, "another frame", timeout=5)
     progress.stop()

@@ -117,10 +117,11 @@ class Progress:
         if not body or (body == self._shown and self._bubble.ref and not is_timer_due):
             return
         self._shown, self._shown_at = body, now
-        if not self._mode.shows_progress:
-            self._services.delivery.preview(self._bubble, self._replies.text(body, "draft"))
-            return
         # A crash during the first send leaves a bubble that we cannot find again, so that one must stay true.
+        if not self._mode.shows_progress:
+            draft = body if self._bubble.ref else f"{body} …"
+            self._services.delivery.preview(self._bubble, self._replies.text(draft, "draft"))
+            return
         state = "waiting" if self.is_waiting else "working"
         title = f"{self._say(f'progress.{state}')} · {self._elapsed()}"
         title = title if self._bubble.ref else self._say("progress.started")
