@@ -113,8 +113,8 @@ async def kills(gateway):
                     await side.start()
                 await _silence(side.telegram)
             await side.stop()
-            texts = [message.text for message in side.telegram.sent]
-            answered = {text.split()[-1] for text in texts if "echo: ping" in text}
+            texts = [message.text for message in side.telegram.sent if "echo: ping" in message.text]
+            answered = {text.split()[-1] for text in texts}
             yield Row(f"Never answered, of 200, with four `kill -9`, {name}", 200 - len(answered), "", most)
     repeats = sum(count - 1 for count in Counter(text for text in texts if "↻" not in text).values())
     yield Row("Answered twice with no `↻`, Switchboard", repeats, "", 0)
