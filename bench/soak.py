@@ -9,6 +9,7 @@ from bench.table import Answers, Row, rss
 from dsh_switchboard.testing.waiting import until
 
 _CHATS, _ROUNDS, _SETTLED_BY = 50, 200, 40
+_POOLS_VARY_BY = 8  # idle connections, to Telegram and from the plugin
 
 # It runs in the gateway.
 _COUNT_TASKS = """
@@ -33,7 +34,7 @@ async def soak(gateway):
         gateway.telegram.sent.clear()
         gateway.telegram.calls.clear()
     for (name, unit, most), early, late in zip(
-        (("RSS", "MiB", 5), ("tasks", "", 0), ("open files", "", 0)), *readings, strict=True
+        (("RSS", "MiB", 5), ("tasks", "", 0), ("open files", "", _POOLS_VARY_BY)), *readings, strict=True
     ):
         yield Row(f"From turn 2,000 to 10,000, growth in the gateway's {name}", late - early, unit, most)
     yield Row("The Harness's highest RSS in those turns", harness_peak, "MiB")

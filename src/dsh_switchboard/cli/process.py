@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from dsh_switchboard.channels import settings_model
+from dsh_switchboard.cli.heap import keep_heap_small
 from dsh_switchboard.config.home import Home
 from dsh_switchboard.config.load import Config, load_config
 from dsh_switchboard.store.logbook import LARGEST_FILE, OLDER_FILES
@@ -75,7 +76,7 @@ def start_logging(config: Config, on_screen: int) -> None:
 
 def run_until_signal(work: Coroutine[Any, Any, Result]) -> Result | None:
     """The first signal cancels the work, so that it can tidy up; a second ends the process at once."""
-    _give_large_blocks_back()
+    keep_heap_small()
     deadline = threading.Timer(STOP_WITHIN, _give_up)
     deadline.daemon = True
 
@@ -95,17 +96,6 @@ def run_until_signal(work: Coroutine[Any, Any, Result]) -> Result | None:
         return None if task.cancelled() else task.result()
 
     return asyncio.run(supervised())
-
-
-def _give_large_blocks_back() -> None:
-    """Once it has freed a large block, glibc keeps others of that size for good, in every thread."""
-    if "CS_GNU_LIBC_VERSION" in getattr(os, "confstr_names", ()):
-        import ctypes
-
-        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
-        with suppress(AttributeError):  # musl has the name, and neither the habit nor the call
-            libc.mallopt(mmap_threshold, 1 << 20)
-            libc.mallopt(trim_threshold, 2 << 20)
 
 
 def _give_up() -> None:
