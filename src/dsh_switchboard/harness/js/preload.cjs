@@ -1,5 +1,8 @@
 // Runs inside the embedded Harness before any of its own code.
+const fs = require('node:fs')
 const { registerHooks } = require('node:module')
+const { homedir } = require('node:os')
+const { join } = require('node:path')
 const { isMainThread } = require('node:worker_threads')
 
 // Or the agent's shell commands would inherit them.
@@ -26,3 +29,20 @@ registerHooks({
     return { url: `${sibling}/node_modules/${MISPLACED}/lib/index.js`, format: 'module', shortCircuit: true }
   },
 })
+
+// To load this 17 kB addon, the wheel's packager would unpack or hash the 80 MB beside it, on the first turn
+// after every start. A copy outside the executable loads at once, from where the packager runs its own.
+const LOCK_ADDON = /\/@deepseek-ai\/node-addon-system-[^/]+\/bin\/(\w+\/)?system\.node$/
+const loadAddon = require.extensions['.node']
+require.extensions['.node'] = (module, file) => {
+  if (!LOCK_ADDON.test(file)) return loadAddon(module, file)
+  const cache = join(process.env.PKG_NATIVE_CACHE_PATH || join(homedir(), '.cache'), 'pkg')
+  fs.mkdirSync(cache, { recursive: true })
+  const folder = fs.mkdtempSync(join(cache, 'switchboard-'))
+  try {
+    fs.writeFileSync(join(folder, 'system.node'), fs.readFileSync(file))
+    loadAddon(module, join(folder, 'system.node'))
+  } finally {
+    fs.rmSync(folder, { recursive: true })
+  }
+}
