@@ -40,6 +40,7 @@ async def main(names):
             (folder := Path(scratch, name)).mkdir()
             model, telegram = ScriptedModel(record=False), Telegram(validate=False)
             async with stage(folder, model=model, telegram=telegram) as gateway:
+                del gateway.env["SSL_CERT_FILE"]  # users pay for loading it, and so does nanobot
                 async for row in PARTS[name](gateway):
                     print(row, flush=True)
                     are_met &= row.is_met

@@ -36,20 +36,25 @@ async def race(gateway):
 
 async def _start_up(gateway, peer):
     yield Row("`switchboard --help`", await typical(lambda _: gateway.run("--help")), "ms", 200)
-    polls, readies = defaultdict(list), defaultdict(list)
+    polls, readies = defaultdict(list), []
     for _ in range(6):  # the first makes databases and caches
         for side in (peer, gateway):
             await peer.stop()
             await gateway.stop()
             side.telegram.calls.clear()
             began = time.monotonic()
-            readies[side].append(await timed(side.start()))
+            if side is peer:
+                await peer.start()
+            else:
+                await gateway.start(ready=False)
+                await gateway.ready(look_every=0.01)
+                readies.append(1000 * (time.monotonic() - began))
             poll = next(at for method, _, at in side.telegram.calls if method == "getUpdates")
             polls[side].append(1000 * (poll - began))
     theirs = median(polls[peer][1:])
     yield Row("Start to the first poll, nanobot", theirs, "ms")
     yield Row("Start to the first poll, Switchboard", median(polls[gateway][1:]), "ms")
-    yield Row("Start to ready, Switchboard with its Harness", median(readies[gateway][1:]), "ms", theirs)
+    yield Row("Start to ready, Switchboard with its Harness", median(readies[1:]), "ms", theirs)
     await peer.start()
     await asyncio.sleep(_IDLE)
     yield Row("Idle RSS, nanobot", rss(peer.process.pid), "MiB")

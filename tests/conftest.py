@@ -61,6 +61,22 @@ async def shared(tmp_path_factory):
 
 
 @pytest.fixture
+async def lent(shared):
+    """The module's gateway, for one test to edit, restart or kill. It saves a start, which takes seconds."""
+    await shared.ready()
+    await shared.settled()
+    shared.model.requests.clear()
+    config, respond = shared.config, shared.model.respond
+    yield shared
+    shared.model.respond, shared.telegram.before, shared.telegram.on_sent = respond, None, None
+    if shared.process.returncode is not None:
+        await shared.start()
+    if shared.config != config:
+        shared.config = config
+        await shared.edit()
+
+
+@pytest.fixture
 async def own(tmp_path):
     """A gateway for one test to configure, start and break."""
     async with stage(tmp_path) as gateway:

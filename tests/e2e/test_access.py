@@ -172,15 +172,14 @@ async def test_c6_bots_and_anonymous_admins_are_not_heard(shared):
     assert not shared.requests("from a bot") and not shared.requests("from behind")
 
 
-async def test_c6_a_member_who_never_stops_is_cut_off_and_told_once(own):
-    own.configure(channels={"tg": {"pacing": True}})
-    await own.start()
-    member = own.member()
+async def test_c6_a_member_who_never_stops_is_cut_off_and_told_once(lent):
+    await lent.edit(channels={"tg": {"pacing": True}})
+    member = lent.member()
     for number in range(40):
         member.say(f"loop {number}")
-    await own.model_hears("loop 29")
-    await until(lambda: not own.query("SELECT id FROM inbox WHERE finished_at IS NULL"))
+    await lent.model_hears("loop 29")
+    await until(lambda: not lent.query("SELECT id FROM inbox WHERE finished_at IS NULL"))
     await member.expect("too many messages")
-    assert len(own.requests("loop ")) == 30
+    assert len(lent.requests("loop ")) == 30
     await member.expect("echo: loop 0")  # every refusal was queued before this
     assert sum("too many" in text for text in member.texts) == 1

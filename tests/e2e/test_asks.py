@@ -164,11 +164,10 @@ async def test_a_plan_is_shown_revised_and_approved(shared):
     assert "approved" in (await owner.expect("result:")).text.lower()
 
 
-async def test_c3_asks_time_out_and_give_up_their_slot_while_they_wait(own):
-    own.configure(timeouts={"approval": 2, "question": 2}, max_parallel=1)
-    await own.start()
-    owner, member = own.owner(), own.member()
-    _, marker = await request_approval(own, owner, "late")
+async def test_c3_asks_time_out_and_give_up_their_slot_while_they_wait(lent):
+    await lent.edit(timeouts={"approval": 2, "question": 2}, max_parallel=1)
+    owner, member = lent.owner(), lent.member()
+    _, marker = await request_approval(lent, owner, "late")
     await member.ask(script(ask(question("Anyone?", "Yes"))), "Anyone?")
     await owner.expect("the user rejected")
     await member.expect("result: Error: Nobody answered in time")

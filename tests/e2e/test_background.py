@@ -54,16 +54,15 @@ async def test_schedules_of_earlier_sessions_are_listed_and_deleted_only_here(sh
     await owner.ask("/schedules", "No schedule is waiting")
 
 
-async def test_a_suspended_schedule_leaves_another_sessions_turn_alone(own):
-    await own.start()
-    group = own.group()
-    owner, member = own.owner(group), own.member(group)
+async def test_a_suspended_schedule_leaves_another_sessions_turn_alone(lent):
+    group = lent.group()
+    owner, member = lent.owner(group), lent.member(group)
     await owner.ask("/mode agent", "agent")
     await owner.ask(script(remind("left behind", 6)), "result:")
     await owner.ask("/mode chat", "chat")
-    await own.restart()
+    await lent.restart()
     member.say(script(hold("bystander")), mention=True)
     await owner.expect("SUSPENDED")
-    own.model.release("bystander")
-    await own.settled()
+    lent.model.release("bystander")
+    await lent.settled()
     assert "released bystander" in member.texts and not any("Stopped" in text for text in member.texts)

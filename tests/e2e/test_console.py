@@ -12,6 +12,7 @@ from dsh_switchboard.testing.rig import KEY
 from dsh_switchboard.testing.steps import ask, call, hold, question, shell_with_approval
 from dsh_switchboard.testing.waiting import until
 from tests.support.browser import chromium, logged_in, violations
+from tests.support.gateway import FIRST_OWNER
 from tests.support.telegram import TOKEN, ApiError
 
 pytestmark = pytest.mark.needs("chromium")
@@ -285,11 +286,13 @@ async def test_search_leads_by_keyboard_and_every_result_has_its_place(page, sha
 @pytest.mark.parametrize(
     ("locale", "scheme", "width"), [("en", "light", 1280), ("zh-CN", "dark", 1280), ("ru", "light", 360)]
 )
-async def test_every_page_is_accessible_fits_and_keeps_text_inert(browser, shared, locale, scheme, width):
-    member = shared.member(first_name=MARKUP)
+async def test_every_page_is_accessible_fits_and_keeps_text_inert(browser, lent, locale, scheme, width):
+    member = lent.member(first_name=MARKUP)
+    few = {"owners": [FIRST_OWNER], "operators": None, "allow_users": [member.id]}  # axe is slow on 250 rows
+    await lent.edit(channels={"tg": few})
     await member.ask(f"{MARKUP} {KEY}", "echo:")
     options = {"locale": locale, "color_scheme": scheme, "viewport": {"width": width, "height": 800}}
-    async with logged_in(browser, shared, **options) as page:
+    async with logged_in(browser, lent, **options) as page:
         for name in (*PAGES, "channels?name=tg", f"conversations?chat=tg:private:{member.id}"):
             assert (await page.goto(f"/{name}")).ok
             assert await page.get_attribute("html", "lang") == locale[:2]

@@ -21,6 +21,7 @@ from dsh_switchboard.testing import script
 from dsh_switchboard.testing.rig import KEY, is_alive
 from dsh_switchboard.testing.steps import shell, shell_with_approval
 from dsh_switchboard.testing.waiting import until
+from tests.support.gateway import stage
 from tests.support.own_harness import Browser
 from tests.support.proxies import Proxy
 from tests.support.telegram import TOKEN
@@ -129,33 +130,45 @@ async def test_a_session_that_fell_back_to_the_standard_preset_is_refused(own):
     assert not own.model.requests
 
 
-async def test_with_the_browser_ui_its_workspaces_work_and_its_own_sessions_are_left_alone(own):
-    own.configure(harness={"web_ui": True, "model": "deepseek-v4-pro"})
-    await own.start()
-    await own.owner().ask("ours")
-    await own.member().ask("dsh-session:abc would fail the turn", "would fail the turn")
-    async with Rpc.connect(await browser_login(own)) as rpc:
-        assert (await rpc.call("workspace/create", request={"path": str(own.folder)}))["created"]
+@pytest.fixture(scope="module")
+async def with_ui(tmp_path_factory):
+    async with stage(tmp_path_factory.mktemp("ui")) as gateway:
+        gateway.env["HOME"] = str(gateway.folder)
+        gateway.configure(harness={"web_ui": True, "model": "deepseek-v4-pro"})
+        await gateway.start()
+        yield gateway
+
+
+async def test_the_first_turn_does_not_wait_for_80_mb_to_be_unpacked(with_ui):
+    await with_ui.member().ask("hello")
+    assert not list(with_ui.folder.glob(".cache/pkg/*/**/system.node"))
+
+
+async def test_with_the_browser_ui_its_workspaces_work_and_its_own_sessions_are_left_alone(with_ui):
+    await with_ui.owner().ask("ours")
+    await with_ui.member().ask("dsh-session:abc would fail the turn", "would fail the turn")
+    async with Rpc.connect(await browser_login(with_ui)) as rpc:
+        assert (await rpc.call("workspace/create", request={"path": str(with_ui.folder)}))["created"]
         plugins = (await rpc.call("pluginInventory/list"))["entries"]
         assert not [p["entryId"] for p in plugins if p["enabled"] and p["fiberPhase"] != "active"]
         for preset, steps in (("standard", []), (RESTRICTED_PRESET, [{"tool": "working_directory"}])):
             made = await rpc.call(
-                "session/create", request={"cwd": str(own.workspace), "agentPreset": preset}
+                "session/create", request={"cwd": str(with_ui.workspace), "agentPreset": preset}
             )
             await (
-                await Browser(rpc, own.folder).type(made["sessionId"], f"theirs {preset} {script(*steps)}")
+                await Browser(rpc, with_ui.folder).type(
+                    made["sessionId"], f"theirs {preset} {script(*steps)}"
+                )
             )
-    assert "progress_note" not in own.requests("theirs standard")[0].tools
-    assert "not available" in own.requests("theirs switchboard")[1].tool_result
-    assert "deepseek-v4-pro" not in (own.home / "harness/profiles/web/cordis.patch.yml").read_text()
+    assert "progress_note" not in with_ui.requests("theirs standard")[0].tools
+    assert "not available" in with_ui.requests("theirs switchboard")[1].tool_result
+    assert "deepseek-v4-pro" not in (with_ui.home / "harness/profiles/web/cordis.patch.yml").read_text()
 
 
-async def test_a_prompt_that_left_the_queue_but_is_not_yet_logged_counts_as_taken(own):
+async def test_a_prompt_that_left_the_queue_but_is_not_yet_logged_counts_as_taken(with_ui):
     """In that gap the Harness's own check would take the same request a second time."""
-    own.configure(harness={"web_ui": True})
-    await own.start()
-    await own.member().ask("warm")
-    session_id, in_the_gap = own.model.requests[0].session_id, asyncio.Event()
+    await with_ui.member().ask("warm")
+    session_id, in_the_gap = with_ui.requests("warm")[0].session_id, asyncio.Event()
 
     async def never_answer(_request):
         in_the_gap.set()
@@ -163,8 +176,10 @@ async def test_a_prompt_that_left_the_queue_but_is_not_yet_logged_counts_as_take
 
     app = web.Application()
     app.router.add_post("/step", never_answer)
-    async with serve(app) as url, Rpc.connect(await browser_login(own)) as rpc:
-        (own.home / "harness" / "switchboard/endpoint.json").write_text(json.dumps({"url": url, "token": ""}))
+    endpoint = with_ui.home / "harness" / "switchboard/endpoint.json"
+    true_endpoint = endpoint.read_text()
+    async with serve(app) as url, Rpc.connect(await browser_login(with_ui)) as rpc:
+        endpoint.write_text(json.dumps({"url": url, "token": ""}))
         await (await Feed.open(rpc, session_id, 1, lambda: None)).prompt(
             "gap", "hi", steer=False, timezone="UTC"
         )
@@ -172,17 +187,19 @@ async def test_a_prompt_that_left_the_queue_but_is_not_yet_logged_counts_as_take
         transcript = (await Feed.open(rpc, session_id, 1, lambda: None)).transcript
         assert (list(transcript.queued), transcript.turn.steps) == ([], 0)
         assert [item.ticket for item in transcript.turn.inputs] == ["gap"]
+    endpoint.write_text(true_endpoint)
 
 
 @pytest.mark.parametrize("victim", ["gateway", "harness"])
-async def test_kill_9_leaves_neither_the_harness_nor_its_commands_behind(own, victim):
-    await own.start()
-    owner, harness, pid_file = own.owner(), own.harness(), own.folder / "pid"
+async def test_kill_9_leaves_neither_the_harness_nor_its_commands_behind(lent, victim, tmp_path):
+    owner, harness, pid_file = lent.owner(), lent.harness(), tmp_path / "pid"
     await owner.ask(script(shell_with_approval(f"echo $$ > {pid_file}; exec sleep 100")), "Allow")
     owner.say("yes")
     command = psutil.Process(int(await until(lambda: pid_file.exists() and pid_file.read_text())))
-    await (own.stop(signal.SIGKILL) if victim == "gateway" else own.kill_harness())
+    await (lent.stop(signal.SIGKILL) if victim == "gateway" else lent.kill_harness())
     await until(lambda: not is_alive(harness) and not is_alive(command), "the orphans to end")
+    if victim == "harness":
+        await owner.expect("have not repeated it")  # or the next test might meet the dead one
 
 
 async def test_once_it_has_grown_it_is_renewed_when_idle_and_not_before(own):

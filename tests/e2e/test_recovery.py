@@ -60,21 +60,21 @@ async def test_200_messages_and_four_kills_leave_none_unanswered(tmp_path, kill)
 
 
 @pytest.mark.parametrize("kill", [kill_gateway, kill_harness, stop_gateway])
-async def test_a_turn_that_only_read_runs_again_and_one_that_wrote_asks_first(own, kill):
-    await own.start()
-    reader, writer, marker = own.owner(), own.owner(), own.folder / "marker"
-    reader.say(script({"tool": "glob", "input": {"pattern": "*"}}, hold("reading")))
+async def test_a_turn_that_only_read_runs_again_and_one_that_wrote_asks_first(lent, kill, tmp_path):
+    reader, writer, marker = lent.owner(), lent.owner(), tmp_path / "marker"
+    reading = f"reading-{reader.id}"
+    reader.say(script({"tool": "glob", "input": {"pattern": "*"}}, hold(reading)))
     await writer.ask(script(shell_with_approval(f"echo ran >> {marker}"), hold("writing")), "Allow bash?")
     writer.say("yes")
     bubbles = [await chat.expect("Step 2") for chat in (reader, writer)]
     await until(lambda: all("Working" in bubble.text for bubble in bubbles))
     await reader.ask("a steer that was never heard", "Added")
-    await kill(own)
+    await kill(lent)
     offer = await writer.expect("have not repeated it")
-    own.model.release("reading")
-    await own.settled()
+    lent.model.release(reading)
+    await lent.settled()
     assert [t for t in reader.texts if t.startswith(("released", "echo"))] == [
-        "released reading",
+        f"released {reading}",
         "echo: a steer that was never heard",
     ]
     assert all(bubble.text.startswith("⏹") and not bubble.buttons for bubble in bubbles)
@@ -85,30 +85,32 @@ async def test_a_turn_that_only_read_runs_again_and_one_that_wrote_asks_first(ow
 
 
 @either_kill
-async def test_an_open_approval_is_closed_by_a_crash_and_its_command_never_runs(own, kill):
-    await own.start()
-    owner, marker = own.owner(), own.folder / "marker"
+async def test_an_open_approval_is_closed_by_a_crash_and_its_command_never_runs(lent, kill, tmp_path):
+    owner, marker = lent.owner(), tmp_path / "marker"
     prompt = await owner.ask(script(shell_with_approval(f"touch {marker}")), "Allow bash?")
     button = prompt.buttons["✅ Approve"]
-    await until(lambda: own.query("SELECT key FROM bubbles WHERE epitaph LIKE '%bash%'"))
-    await kill(own)
+    await until(
+        lambda: lent.query(
+            f"SELECT key FROM bubbles WHERE epitaph LIKE '%bash%' AND address LIKE '%{owner.id}%'"
+        )
+    )
+    await kill(lent)
     await owner.expect("have not repeated it")
     await until(lambda: "no longer open" in prompt.text)
     assert "not open here" in await owner.press_data(prompt, button)
     assert not marker.exists()
 
 
-async def test_a_stored_answer_outranks_a_log_that_lost_it_and_reuses_its_numbers(own):
-    await own.start()
-    member, harness = own.member(), own.harness()
+async def test_a_stored_answer_outranks_a_log_that_lost_it_and_reuses_its_numbers(lent):
+    member, harness = lent.member(), lent.harness()
     await member.ask("warm")
-    own.telegram.on_sent = lambda _message: harness.kill()  # before the Harness has written the turn's end
+    lent.telegram.on_sent = lambda _message: harness.kill()  # before the Harness has written the turn's end
     await member.ask("answered once")
-    own.telegram.on_sent = None
+    lent.telegram.on_sent = None
     await member.ask("the next one")
-    await own.settled()
+    await lent.settled()
     assert member.texts == ["echo: warm", "echo: answered once", "echo: the next one"]
-    assert len(own.requests("answered once")) == 1
+    assert len(lent.requests("answered once")) == 1
 
 
 async def test_a_message_is_stored_before_it_is_confirmed_and_a_send_in_flight_is_marked(own):
@@ -130,17 +132,16 @@ async def test_a_message_is_stored_before_it_is_confirmed_and_a_send_in_flight_i
     assert set(stored_when_confirmed) == {1} and len(own.model.requests) == 1
 
 
-async def test_a_steer_stalled_behind_a_failed_turn_is_still_answered(own):
-    await own.start()
-    owner = own.owner()
+async def test_a_steer_stalled_behind_a_failed_turn_is_still_answered(lent):
+    owner = lent.owner()
     owner.say(script({"status": 429, "times": 2}))
-    await own.model_hears("429")
+    await lent.model_hears("429")
     await owner.ask("stalled steer", "Added")
-    usual = own.model.respond
-    own.model.respond = lambda request: {"status": 402} if "429" in request.prompt else usual(request)
+    usual = lent.model.respond
+    lent.model.respond = lambda request: {"status": 402} if "429" in request.prompt else usual(request)
     await owner.expect("INSUFFICIENT_QUOTA")
     await owner.expect("echo: stalled steer")
-    assert len(own.requests("stalled steer")) == 1
+    assert len(lent.requests("stalled steer")) == 1
 
 
 async def test_an_old_agent_instruction_waits_for_confirmation_and_old_chat_does_not(own):
@@ -157,58 +158,55 @@ async def test_an_old_agent_instruction_waits_for_confirmation_and_old_chat_does
     await owner.expect("echo: delete the old files")
 
 
-async def test_a_schedule_that_fell_due_while_we_were_down_arrives_once(own):
-    await own.start()
-    owner = own.owner()
+async def test_a_schedule_that_fell_due_while_we_were_down_arrives_once(lent):
+    owner = lent.owner()
     await owner.ask(script(remind("water the plants", 3)), "result:")
     due = time.time() + 3
-    await own.stop(signal.SIGKILL)
+    await lent.stop(signal.SIGKILL)
     await until(lambda: time.time() > due)
-    await own.start()
+    await lent.start()
     await owner.expect('echo: reminder_prompt_json: "water the plants"')
-    await own.settled()
-    await own.restart()
+    await lent.settled()
+    await lent.restart()
     await owner.ask("anything else?")
     assert sum("echo: reminder" in text for text in owner.texts) == 1
 
 
-async def test_a_schedule_whose_turn_could_not_reach_us_is_replayed(own):
-    await own.start()
-    owner = own.owner()
+async def test_a_schedule_whose_turn_could_not_reach_us_is_replayed(lent):
+    owner = lent.owner()
     await owner.ask(script(remind("replay me", 4)), "result:")
     due = time.time() + 4
-    await own.stop()
+    await lent.stop()
     await until(lambda: time.time() > due)
     # A terminal's own gateway boots the Harness, which fires the schedule, but it does not serve Telegram.
-    assert (await own.run("chat", "meanwhile")).stdout == "echo: meanwhile\n"
-    assert not own.requests('reminder_prompt_json: "replay me"')
-    await own.start()
+    assert (await lent.run("chat", "meanwhile")).stdout == "echo: meanwhile\n"
+    assert not lent.requests('reminder_prompt_json: "replay me"')
+    await lent.start()
     await owner.expect('echo: reminder_prompt_json: "replay me"')
 
 
-async def test_after_a_sleep_the_link_is_made_again_and_nothing_is_sent_twice(own):
-    await own.start()
-    finished, running, harness = own.member(), own.member(), own.harness()
+async def test_after_a_sleep_the_link_is_made_again_and_nothing_is_sent_twice(lent):
+    finished, running, harness = lent.member(), lent.member(), lent.harness()
     finished.say(script(hold("during")))
     running.say(script(hold("after")))
-    await own.model_hears("during")
-    await own.model_hears("after")
+    await lent.model_hears("during")
+    await lent.model_hears("after")
     port = {c.laddr.port for c in harness.net_connections() if not c.raddr}
 
     def links():
         return sum(c.laddr.port in port and c.status == "ESTABLISHED" for c in harness.net_connections())
 
-    own.process.send_signal(signal.SIGSTOP)
+    lent.process.send_signal(signal.SIGSTOP)
     try:
         await until(lambda: not links(), "the Harness to drop a client that misses its pings")
-        own.model.release("during")
+        lent.model.release("during")
     finally:
-        own.process.send_signal(signal.SIGCONT)
+        lent.process.send_signal(signal.SIGCONT)
     await finished.expect("released during")
-    own.model.release("after")
-    await own.settled()
+    lent.model.release("after")
+    await lent.settled()
     assert (finished.texts, running.texts) == (["released during"], ["released after"])
-    assert len(own.model.requests) == 2 and own.harness().pid == harness.pid
+    assert len(lent.model.requests) == 2 and lent.harness().pid == harness.pid
 
 
 async def test_while_the_harness_cannot_start_the_sender_is_told_once_and_later_answered(own):

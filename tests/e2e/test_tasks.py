@@ -199,15 +199,14 @@ async def test_what_a_task_leaves_running_reports_to_the_owner(api):
     await owner.expect('echo: reminder_prompt_json: "after the task"')
 
 
-async def test_tasks_survive_kill_9(own):
-    async with with_api(own) as api:
-        done = await api.finish("before")
-        task = await api.post("/run", task=script(hold("crash")), workspace="blog")
-        await own.model_hears("crash")
-        await own.restart(signal.SIGKILL)
-        own.model.release("crash")
-        assert (await api.status(task))["result"] == "released crash"
-        assert await api.status(done) == done
+async def test_tasks_survive_kill_9(api):
+    done = await api.finish("before")
+    task = await api.post("/run", task=script(hold("crash")), workspace="blog")
+    await api.gateway.model_hears("crash")
+    await api.gateway.restart(signal.SIGKILL)
+    api.gateway.model.release("crash")
+    assert (await api.status(task))["result"] == "released crash"
+    assert await api.status(done) == done
 
 
 async def test_in_a_chat_each_message_is_a_task_and_a_reply_continues_it(api):

@@ -171,23 +171,22 @@ async def test_command_menus_are_set_in_three_languages(shared):
 
 
 @pytest.mark.parametrize("announced", [True, False], ids=["by a service message", "by a refused send"])
-async def test_a_migrated_group_keeps_its_admission_settings_and_session(own, announced):
-    old, new = -500, -1009000000500
-    own.configure(channels={"tg": {"allow_groups": [old]}}, chats={f"tg:group:{old}": {"trigger": "all"}})
-    await own.start()
-    before = own.member(old)
-    after = own.telegram.chat(before.user["id"], new)
-    before.say(script(hold("migration")))
-    await own.model_hears("migration")
-    own.telegram.migrated[old] = new
+async def test_a_migrated_group_keeps_its_admission_settings_and_session(lent, announced):
+    old, new = -500 - announced, -1009000000500 - announced
+    await lent.edit(channels={"tg": {"allow_groups": [old]}}, chats={f"tg:group:{old}": {"trigger": "all"}})
+    before = lent.member(old)
+    after = lent.telegram.chat(before.user["id"], new)
+    before.say(script(hold(migration := f"migration{old}")))
+    await lent.model_hears(migration)
+    lent.telegram.migrated[old] = new
     if announced:
-        own.telegram.push(message=after.message(migrate_from_chat_id=old))
-        await own.telegram.all_confirmed()
-    own.model.release("migration")
-    await after.expect("released migration")
-    await own.restart()
+        lent.telegram.push(message=after.message(migrate_from_chat_id=old))
+        await lent.telegram.all_confirmed()
+    lent.model.release(migration)
+    await after.expect(f"released {migration}")
+    await lent.restart()
     await after.ask("in the supergroup")
-    assert len({request.session_id for request in own.model.requests}) == 1
+    assert len({request.session_id for request in lent.model.requests}) == 1
 
 
 async def test_409s_a_webhook_is_removed_and_a_rival_poller_is_reported(own):

@@ -127,21 +127,20 @@ async def test_goal_run_goes_round_until_its_limit_or_until_the_agent_is_done(sh
     await owner.ask("/goal", "✅ Polish the prose")
 
 
-async def test_the_soul_reaches_agent_sessions_only(own):
-    await own.start()
-    owner = own.owner()
+async def test_the_soul_reaches_agent_sessions_only(lent):
+    owner = lent.owner()
     await owner.ask("/soul Call me {{Captain}}.\nBe brief.", "Be brief.")
     await owner.ask("one")
-    await own.member().ask("two")
-    await own.operator().ask("/soul mine", "Only an owner")
+    await lent.member().ask("two")
+    await lent.operator().ask("/soul mine", "Only an owner")
     await owner.ask("/soul clear", "no standing instructions")
-    await own.owner().ask("three")
-    assert ["Call me {{Captain}}.\nBe brief." in r.body["system"] for r in own.model.requests] == [
+    await lent.owner().ask("three")
+    assert ["Call me {{Captain}}.\nBe brief." in r.body["system"] for r in lent.model.requests] == [
         True,
         False,
         False,
     ]
-    assert not list(own.folder.rglob("AGENTS.md"))
+    assert not list(lent.folder.rglob("AGENTS.md"))
 
 
 @pytest.mark.needs("bwrap")
@@ -167,19 +166,18 @@ async def test_skills_are_listed_shown_and_called(shared):
     assert "Sort the imports." in str(shared.model.requests[-1].body["messages"])
 
 
-async def test_a_long_conversation_is_compacted_on_request_and_by_itself(own):
-    own.configure(harness={"compact_above": 900})  # a scripted request counts 407 tokens
-    await own.start()
-    owner, member = own.owner(), own.member()
+async def test_a_long_conversation_is_compacted_on_request_and_by_itself(lent):
+    await lent.edit(harness={"compact_above": 900})  # a scripted request counts 407 tokens
+    owner, member = lent.owner(), lent.member()
     for chat in (owner, member):
         for number in range(3):
             await chat.ask(f"{chat.id} {number} " + "words " * 600 + "\nend", "echo: end")
-    ours, theirs = (own.requests(f"{chat.id} 0")[0].session_id for chat in (owner, member))
-    await until(lambda: compactions(own, theirs))
-    assert not compactions(own, ours)
+    ours, theirs = (lent.requests(f"{chat.id} 0")[0].session_id for chat in (owner, member))
+    await until(lambda: compactions(lent, theirs))
+    assert not compactions(lent, ours)
     await owner.ask("/compact", "ompacted")
     await owner.ask("afterwards")
-    history = str(own.requests("afterwards")[0].body["messages"])
+    history = str(lent.requests("afterwards")[0].body["messages"])
     assert "A summary." in history and f"{owner.id} 0 " not in history
 
 

@@ -67,15 +67,14 @@ async def test_c5_in_chat_mode_messages_queue_in_order(shared):
     assert member.texts == ["released queue", *(f"echo: queued {number}" for number in range(5))]
 
 
-async def test_busy_interrupt_and_the_cap_on_parallel_conversations(own):
-    own.configure(busy="interrupt", max_parallel=1)
-    await own.start()
-    first, second = own.owner(), own.owner()
+async def test_busy_interrupt_and_the_cap_on_parallel_conversations(lent):
+    await lent.edit(busy="interrupt", max_parallel=1)
+    first, second = lent.owner(), lent.owner()
     first.say(script(hold("never")))
-    await own.model_hears("never")
+    await lent.model_hears("never")
     second.say("waits for a slot")
     await second.ask("/status", "Messages waiting: 1")
-    assert not own.requests("waits for a slot")
+    assert not lent.requests("waits for a slot")
     await first.ask("this instead")
     assert "⏹ Stopped for your newer message." in first.texts
     await second.expect("echo: waits for a slot")
@@ -250,29 +249,27 @@ async def test_c8_known_secrets_are_masked_in_answers(shared):
     assert set(answer.text) == set("• and")
 
 
-async def test_a_silent_turn_times_out_but_one_that_keeps_talking_does_not(own):
-    own.configure(timeouts={"turn": 3})
-    await own.start()
-    silent, slow = own.owner(), own.owner()
+async def test_a_silent_turn_times_out_but_one_that_keeps_talking_does_not(lent):
+    await lent.edit(timeouts={"turn": 3})
+    silent, slow = lent.owner(), lent.owner()
     slow.say(script({"text": "word " * 25 + "end", "delay": 0.2}))
     assert list((await silent.ask(script(hold("silence")), "TURN_TIMEOUT")).buttons) == ["Continue", "Retry"]
-    await own.settled()
+    await lent.settled()
     assert "word " * 25 + "end" in slow.texts
     await silent.ask("awake again")
 
 
-async def test_c11_repair_commands_need_no_working_model_and_a_new_model_reaches_the_old_session(own):
-    usual = own.model.respond
+async def test_c11_repair_commands_need_no_working_model_and_a_new_model_reaches_the_old_session(lent):
+    usual = lent.model.respond
     gone = {"status": 400, "text": "The model `retired` does not exist"}
-    own.model.respond = lambda request: gone if request.body["model"] == "retired" else usual(request)
-    own.configure(harness={"model": "retired"})
-    await own.start()
-    owner = own.owner()
+    lent.model.respond = lambda request: gone if request.body["model"] == "retired" else usual(request)
+    await lent.edit(harness={"model": "retired"})
+    owner = lent.owner()
     await owner.ask("hello", "UNKNOWN_MODEL")
     await owner.ask("/status", "Model: retired")
-    await own.restart(harness={"model": "deepseek-v4-pro"})
+    await lent.restart(harness={"model": "deepseek-v4-pro"})
     await owner.ask("/retry", "echo: hello")
-    assert len({request.session_id for request in own.model.requests}) == 1
+    assert len({request.session_id for request in lent.model.requests}) == 1
 
 
 _CROWDED = """

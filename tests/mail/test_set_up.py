@@ -61,7 +61,8 @@ async def test_the_harness_gets_the_tools_the_service_and_the_event(own):
     (listener := own.folder / "listener.mjs").write_text(LISTENER)
     row = {"id": "listener", "name": listener.as_uri(), "config": {"file": str(heard)}}
     (theirs.home / "cordis.patch.yml").write_text(json.dumps([{"insert": [row]}]))
-    own.env["DSH_TOOLS_MODE"] = "ptc"
+    # Code Mode runs the Harness's executable, which the sandbox would hide in a clone under /tmp.
+    own.env |= {"DSH_TOOLS_MODE": "ptc", "DSH_PERMISSION_MODE": "danger-full-access"}
     async with theirs.running(), theirs.browser() as browser:
         own.configure(
             harness={"url": theirs.url, "home": str(theirs.home)},

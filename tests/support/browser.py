@@ -26,7 +26,8 @@ _AUDIT = f"""async () => {{
 async def chromium():
     expect.set_options(timeout=PATIENCE * 1000)
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_ARGUMENTS)
+        program = shutil.which("chromium-headless-shell") or shutil.which("chromium")  # the first is lighter
+        browser = await playwright.chromium.launch(executable_path=program, args=_ARGUMENTS)
         try:
             yield browser
         finally:

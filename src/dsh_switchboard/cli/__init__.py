@@ -1,5 +1,7 @@
 """The command line. Each command imports its work when it runs, so that --help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 from pathlib import Path
@@ -143,6 +145,7 @@ def main() -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    atexit.register(gc.freeze)  # a last collection would only delay the exit
     try:
         app(prog_name="switchboard")
     except SetupError as error:

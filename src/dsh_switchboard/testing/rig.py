@@ -35,12 +35,13 @@ class Rig:
         self.config: dict[str, Any] = {"workspace": str(self.workspace), "console": {"port": 0}}
         self.env = {
             "PATH": os.environ["PATH"],
-            "HOME": str(folder.parent / "user"),  # shared, because the Harness unpacks 80 MB there
+            "HOME": str(folder.parent / "user"),  # shared, because the Harness unpacks its addons there
             "LANG": "C.UTF-8",
             "SWITCHBOARD_HOME": str(self.home),
             "DEEPSEEK_API_KEY": KEY,
             "DEEPSEEK_BASE_URL": model.url,
             "HF_HUB_OFFLINE": "1",
+            "SSL_CERT_FILE": os.devnull,  # nothing public is reached, and loading the real list takes 50 ms
         }
         if "PYTHONPATH" in os.environ:  # the channel under test may be found there
             self.env["PYTHONPATH"] = os.environ["PYTHONPATH"]
@@ -91,10 +92,10 @@ class Rig:
         if ready:
             await self.ready()
 
-    async def ready(self) -> None:
+    async def ready(self, look_every: float = 0.05) -> None:
         async with asyncio.timeout(PATIENCE):
             while await self.health() != 200:  # noqa: ASYNC110
-                await asyncio.sleep(0.01)
+                await asyncio.sleep(look_every)
 
     async def health(self) -> int:
         async with aiohttp.ClientSession() as http, http.get(self.contact["url"] + "/healthz") as reply:
