@@ -73,7 +73,7 @@ async def test_a_foreign_host_or_origin_is_refused_even_when_logged_in(shared):
 
 async def test_behind_a_proxy_a_link_works_once_and_guessing_is_cut_off(own):
     own.configure(console={"token": TOKEN, "public_url": PUBLIC})
-    await own.start()
+    await own.start_without_harness()
     proxied = {"Host": "bots.example.com", "Origin": "https://bots.example.com"}
     assert "Secure" in (await log_in(own, TOKEN, **proxied))[0].headers["Set-Cookie"]
     address, _, code = (await own.run("console")).stdout.strip().partition("#")
@@ -85,11 +85,11 @@ async def test_behind_a_proxy_a_link_works_once_and_guessing_is_cut_off(own):
 
 async def test_a_changed_token_outlasts_a_restart(own):
     own.configure(console={"token": TOKEN})
-    await own.start()
+    await own.start_without_harness()
     form = {"do": "change_token", "token": "another ${token} of mine"}
     assert (await get(own, "/access", "POST", form, Authorization=f"Bearer {TOKEN}")).status == 200
     await own.stop()
-    await own.start()
+    await own.start(ready=False)
     assert [(await log_in(own, token))[0].status for token in (TOKEN, form["token"])] == [401, 200]
 
 
@@ -137,7 +137,7 @@ async def test_a_proxys_password_is_on_no_page(own):
     own.configure(
         proxy="http://u:p%40ssw0rd-long@127.0.0.1:9", channels={"tg": {"proxy": "u:pw7@127.0.0.1:9"}}
     )
-    await own.start()
+    await own.start_without_harness()
     pages = "".join(
         [(await get(own, path, **bearer(own))).said for path in ("/reference", "/channels?name=tg")]
     )
@@ -163,7 +163,7 @@ async def test_a_removed_channel_has_its_last_word_and_leaves_no_right_to_its_su
 
 async def test_another_currency_keeps_the_worth_of_the_limits(own):
     own.configure(budget={"overall": 100, "per_chat": False})
-    await own.start()
+    await own.start_without_harness()
     await get(own, "/spend", "POST", {"do": "set_currency", "currency": "USD"}, **bearer(own))
     await until(lambda: own.output.count("is running on") == 2)
     await own.owner().ask("/usage", "Overall: $0.00 of $15.00 today")

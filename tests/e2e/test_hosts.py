@@ -23,7 +23,9 @@ from tests.support.own_harness import OwnHarness
 async def pair(tmp_path_factory):
     """Both are set up as if on other machines, so their plugins call us over TLS. One serves https."""
     async with stage(tmp_path_factory.mktemp("hosts")) as gateway, AsyncExitStack() as stack:
-        hosts = {name: OwnHarness(gateway, name, https=name == "south") for name in ("north", "south")}
+        hosts = {
+            name: OwnHarness(gateway, name, https=name == "south", ui=False) for name in ("north", "south")
+        }
         await asyncio.gather(*(stack.enter_async_context(host.running()) for host in hosts.values()))
         tables = dict(
             zip(hosts, await asyncio.gather(*map(OwnHarness.as_remote, hosts.values())), strict=True)

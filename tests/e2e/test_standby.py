@@ -23,7 +23,7 @@ async def twins(tmp_path_factory, postgres):
     async with (
         stage(tmp_path_factory.mktemp("first")) as first,
         Gateway(tmp_path_factory.mktemp("second"), first.model, first.telegram).staged() as second,
-        OwnHarness(first).running() as harness,
+        OwnHarness(first, ui=False).running() as harness,
     ):
         shared = {"harnesses": {"far": await harness.as_remote()}, "database": postgres.new_database()}
         for each in (first, second):

@@ -70,6 +70,11 @@ class Gateway(Rig):
             (self.home / "harness" / "compile-cache").symlink_to(compiled)
         await super().launch()
 
+    async def start_without_harness(self):
+        """For a test that runs no turn: it is attached to one that is away, which saves a boot."""
+        self.configure(harness={"url": "http://127.0.0.1:9", "home": str(self.folder / "away")})
+        await self.start(ready=False)
+
     async def stand_by(self):
         times = self.output.count("Standing by")
         await self.launch()

@@ -1,4 +1,4 @@
-"""A Harness as its user would run it: started apart, untrimmed, in a home of its own."""
+"""A Harness as its user would run it: started apart, in a home of its own."""
 
 import asyncio
 import re
@@ -10,6 +10,7 @@ import deepseek_harness_runtime
 from cryptography import x509
 
 from dsh_switchboard.harness.feed import Feed
+from dsh_switchboard.harness.launch import browser_rows
 from dsh_switchboard.harness.rpc import Login, Rpc
 from dsh_switchboard.net.tls import self_signed
 from dsh_switchboard.testing.rig import KEY
@@ -21,10 +22,12 @@ SETTINGS = """\
 - {id: agent-default-model, config: {provider: deepseek-official, model: deepseek-v4-pro}}
 - {id: session-title-llm, disabled: true}
 """
+# For one that stands in for a server. It starts in half the time.
+NO_UI = "".join(f"- {{id: {row}, disabled: true}}\n" for row in browser_rows())
 
 
 class OwnHarness:
-    def __init__(self, gateway, name="dsh", *, https=False):
+    def __init__(self, gateway, name="dsh", *, https=False, ui=True):
         self.home, self.token, self._gateway, self.process = gateway.folder / name, "", gateway, None
         self.port = gateway.free_port()
         self.url = f"{'https' if https else 'http'}://127.0.0.1:{self.port}"
@@ -32,7 +35,7 @@ class OwnHarness:
         if https:
             self.pem.write_bytes(b"".join(self_signed(x509.IPAddress(ip_address("127.0.0.1")))))
         (self.home / "profiles" / "web").mkdir(parents=True)
-        (self.home / "profiles" / "web" / "cordis.patch.yml").write_text(SETTINGS)
+        (self.home / "profiles" / "web" / "cordis.patch.yml").write_text(SETTINGS if ui else SETTINGS + NO_UI)
 
     @asynccontextmanager
     async def running(self):

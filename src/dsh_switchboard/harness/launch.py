@@ -32,18 +32,22 @@ def provider_id(name: str | None) -> str:
     return f"switchboard-{name.encode('punycode').decode().strip('-').lower()}" if name else DEEPSEEK_PROVIDER
 
 
+def browser_rows() -> list[str]:
+    listed = Path(__file__).with_name("browser_rows.txt").read_text(encoding="utf-8").splitlines()
+    return [row for row in listed if not row.startswith("#")]
+
+
 def patch(config: Config) -> str:
     settings = config.settings
     # Uploads, an extra model request for titles, and a second web client with DeepSeek's host built in.
     off = ["otel", "session-telemetry-otel", "session-title-llm", "web-deepseek-api", "office-to-pdf"]
     if not settings.harness.web_ui:
-        listed = Path(__file__).with_name("browser_rows.txt").read_text(encoding="utf-8").splitlines()
         presets = {settings.harness.preset, *(chat.preset for chat in settings.chats.values())} - {
             "standard",
             None,
         }
         needed = ("preset-", "cordis-") if presets else ()
-        off += [row for row in listed if not row.startswith(("#", *needed))]
+        off += [row for row in browser_rows() if not row.startswith(needed)]
     provider, model = config.route(settings.harness.model or DEEPSEEK_MODEL)
     providers = {
         provider_id(name): _provider(index, spec, settings.harness)
