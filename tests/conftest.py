@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -9,6 +10,8 @@ from dsh_switchboard.store.database import open_database
 from tests.support import postgres as postgresql
 from tests.support.gateway import Gateway, stage
 
+# Collecting garbage at the usual pace, among all that these libraries load, would take seconds.
+gc.set_threshold(50_000)
 pytest.register_assert_rewrite("dsh_switchboard.testing.contract")
 # How long an example takes says more about a busy machine than about the code.
 settings.register_profile("patient", deadline=None, suppress_health_check=[HealthCheck.too_slow])

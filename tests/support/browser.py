@@ -3,9 +3,11 @@
 import shutil
 from contextlib import asynccontextmanager
 
+import aiohttp
 from axe_playwright_python.base import AXE_SCRIPT
 from playwright.async_api import async_playwright, expect
 
+from dsh_switchboard.terminal.wire import Contact
 from dsh_switchboard.testing.waiting import PATIENCE
 
 # It resolves no name, so it reaches nothing but loopback addresses.
@@ -36,8 +38,10 @@ async def chromium():
 
 @asynccontextmanager
 async def logged_in(browser, gateway, **options):
-    """By the link of `switchboard console`. No script may fail, and none may break the content policy."""
-    link, faults = (await gateway.run("console")).stdout.strip(), []
+    """By a link as `switchboard console` gets it. No script may fail, and none may break the content policy."""
+    contact, faults = Contact(**gateway.contact), []
+    async with aiohttp.request("POST", f"{contact.url}/login-link", headers=contact.headers) as reply:
+        link = await reply.text()
     async with await browser.new_context(
         base_url=gateway.contact["url"], **{"locale": "en"} | options
     ) as context:
