@@ -38,7 +38,7 @@ async def chromium():
 
 @asynccontextmanager
 async def logged_in(browser, gateway, **options):
-    """By a link as `switchboard console` gets it. No script may fail, and none may break the content policy."""
+    """By a one-time link. No script may fail, and none may break the content policy."""
     contact, faults = Contact(**gateway.contact), []
     async with aiohttp.request("POST", f"{contact.url}/login-link", headers=contact.headers) as reply:
         link = await reply.text()
