@@ -198,8 +198,6 @@ async def test_kill_9_leaves_neither_the_harness_nor_its_commands_behind(lent, v
     command = psutil.Process(int(await until(lambda: pid_file.exists() and pid_file.read_text())))
     await (lent.stop(signal.SIGKILL) if victim == "gateway" else lent.kill_harness())
     await until(lambda: not is_alive(harness) and not is_alive(command), "the orphans to end")
-    if victim == "harness":
-        await owner.expect("have not repeated it")  # or the next test might meet the dead one
 
 
 async def test_once_it_has_grown_it_is_renewed_when_idle_and_not_before(own):

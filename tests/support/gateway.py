@@ -71,8 +71,8 @@ class Gateway(Rig):
         await super().launch()
 
     async def start_without_harness(self):
-        """For a test that runs no turn: it is attached to one that is away, which saves a boot."""
-        self.configure(harness={"url": "http://127.0.0.1:9", "home": str(self.folder / "away")})
+        """For a test that runs no turn: it is attached to a server that is no Harness, which saves a boot."""
+        self.configure(harness={"url": self.model.url, "home": str(self.folder / "away")})
         await self.start(ready=False)
 
     async def stand_by(self):
